@@ -40,11 +40,11 @@ EVIDENCE = EvidenceConstants()
 
 @dataclass(frozen=True)
 class Evidence:
-    """A fact about one input of a row, beside what is usual with its label and the suggested one.
+    """A fact about one input of a row, with its usual value under the given and suggested labels.
 
-    What is usual is a median for `is_high` and `is_low`, and otherwise the percentage of rows of
-    which the fact is true. For a numeric target, rows whose values are near a label count as
-    having it.
+    The usual value is taken over the rows that have the label. For the relations `is_high` and
+    `is_low` it is the input's median, and otherwise it is the percentage of rows of which the fact
+    is true. For a numeric target, rows whose targets are near a label count as having it.
     """
 
     column: str
@@ -65,7 +65,10 @@ class Comparison:
     suspects: Ints
 
     def against(self, place: int, suggested: float) -> tuple[Evidence, ...]:
-        """The strongest evidence against the label of the suspect at this place in `suspects`."""
+        """The facts that most favour the label `suggested` over the given one, strongest first.
+
+        They are facts about the inputs of the row `suspects[place]`.
+        """
         label = self.target.outcomes[self.suspects[place]]
         sides = self._rows_with(label), self._rows_with(suggested)
         if not all(map(len, sides)):
@@ -83,7 +86,7 @@ class Comparison:
 
     @cached_property
     def _rows(self) -> pd.DataFrame:
-        """The reference rows, followed by the suspects."""
+        """The inputs of the rows in `reference`, followed by those of the rows in `suspects`."""
         return self.inputs.take(np.concatenate([self.reference, self.suspects]))
 
     @cached_property
@@ -98,7 +101,10 @@ class Comparison:
 
     @cached_property
     def _values(self) -> Floats:
-        """[`_names`, rows]: each input as codes or ranks, with NaN for a blank."""
+        """The inputs as category codes or ranks, with NaN for a blank.
+
+        The matrix has a row for each of `_names`, and a column for each row of `_rows`.
+        """
         columns = [_as_numbers(self._rows[name]) for name in self._names]
         return np.reshape(columns, (len(columns), len(self._rows))).astype(np.float32)
 
@@ -107,7 +113,11 @@ class Comparison:
         return self.target.outcomes[self.reference]
 
     def _rows_with(self, label: float) -> Ints:
-        """The reference rows of this class, or those whose numbers are nearest to it in rank."""
+        """The positions in `reference` of the rows that have this label, up to a fixed number.
+
+        For a numeric target, a row counts as having the label if its target is among the
+        `EVIDENCE.nearest_share` of those rows' targets that are nearest to `label` in rank.
+        """
         outcomes = self._outcomes
         if self.target.class_count:
             return np.flatnonzero(outcomes == label)[: EVIDENCE.most_compared_rows]
@@ -193,5 +203,9 @@ def _written(cell: object) -> str:
 
 
 def _ratio(with_label: Floats, with_suggested: Floats) -> Floats:
-    """How many times commoner a fact is with the suggested label, from its two shares."""
+    """The smoothed ratio `with_suggested` / `with_label`.
+
+    These are the shares of rows of which a fact is true, among those that have the suggested label
+    and among those that have the given one.
+    """
     return (with_suggested + EVIDENCE.smoothing) / (with_label + EVIDENCE.smoothing)

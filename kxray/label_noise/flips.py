@@ -48,7 +48,10 @@ FLIPS = FlipConstants()
 
 @dataclass(frozen=True)
 class ClassRows:
-    """All rows' given classes and predictions, and the weighted subset used for fitting."""
+    """Every row's given class and predicted log probabilities.
+
+    The model of wrong labels is fitted on the rows at the positions `fitted`, with `weights`.
+    """
 
     codes: Ints
     margins: Floats  # [rows, classes]: log probabilities, up to a constant for each row
@@ -100,7 +103,10 @@ class FlipModel:
 
     @cached_property
     def flip_counts(self) -> Floats:
-        """[correct class, given class]: the expected weight of the fitted rows in each cell."""
+        """The expected confusion matrix of the labels, as [correct class, given class].
+
+        The counts are weighted, and are of the rows that the model was fitted on.
+        """
         return _expected_counts(self.table, self._fitted_probabilities, self.transitions)
 
     @property
@@ -117,7 +123,11 @@ class FlipModel:
 
     @property
     def recalls(self) -> Floats:
-        """For each class, the mean probability that it gets in the rows that truly belong to it."""
+        """Each class's soft recall: its mean predicted probability in the rows truly of it.
+
+        Correct labels are unknown, so this is Σ p² / Σ p over the weighted rows, where p is a row's
+        calibrated probability of the class.
+        """
         correct, weights = self._fitted_probabilities, self.table.weights
         return np.asarray(weights @ np.square(correct) / (weights @ correct + 1e-300))
 
@@ -142,7 +152,11 @@ class FlipModel:
         return _calibrated(self.table.terms(rows, self.transitions), self.calibration)
 
     def _joint_probabilities(self, rows: Ints) -> tuple[Floats, Floats]:
-        """P(correct class, given label) for the other classes [rows, classes], and for its own."""
+        """Each row's joint probabilities P(correct class, given label), in two parts.
+
+        The first, [rows, classes], is for the classes other than the given label, whose entry is 0.
+        The second, [rows], is for the case that the given label is correct.
+        """
         codes, positions = self.table.codes[rows], np.arange(len(rows))
         joint = self._probabilities(rows) * self.transitions.T[codes]
         own = joint[positions, codes]
@@ -193,7 +207,11 @@ def _profile_by_pairs(start: FlipModel) -> Profile | None:
 
 
 def _by_em(model: FlipModel, has_own_rate: Bools) -> FlipModel:
-    """The model with a matrix fitted by EM. The flips without a rate of their own share one."""
+    """The model with its transition matrix fitted by expectation-maximization (EM).
+
+    The off-diagonal entries that the mask `has_own_rate` marks are estimated separately. All other
+    off-diagonal entries share one estimate.
+    """
     is_shared = ~has_own_rate & ~np.eye(len(has_own_rate), dtype=bool)
     transitions = model.transitions
     for _ in range(FLIPS.em_rounds):

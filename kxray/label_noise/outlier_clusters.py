@@ -14,10 +14,11 @@ from kxray.core import Bools, Floats
 
 @dataclass(frozen=True)
 class ClusterConstants:
-    """The rules for a cluster, as chosen on the tuning tables of benchmarks/labels.py.
+    """Thresholds for a cluster of outliers, chosen on the tuning tables of benchmarks/labels.py.
 
     A value's distance is ln(1 + x), where x is the number of robust standard deviations by which it
-    exceeds `quantile`. A cluster must therefore hold fewer rows than lie above that quantile.
+    exceeds the target's quantile at the level `quantile`. A cluster must therefore hold less than 1
+    − `quantile` of the rows.
     """
 
     quantile: float = 0.84

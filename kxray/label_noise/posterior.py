@@ -47,7 +47,10 @@ _FINE_RATES = 400
 
 
 class NoiseModel(Protocol):
-    """A noise model that was fitted with its rate held fixed. `rows` are positions in the table."""
+    """A model of how wrong labels arise, fitted at one fixed rate of wrong labels.
+
+    In its methods, `rows` are the positions of rows in the table.
+    """
 
     @property
     def log_likelihood(self) -> float: ...
@@ -64,7 +67,10 @@ class NoiseModel(Protocol):
         """Each row's probability that its label is wrong."""
 
     def suggestions(self, rows: Ints, is_flagged: Bools) -> Floats | Ints:
-        """Each row's likeliest label according to its inputs."""
+        """The label to suggest for each row: its likeliest class, or its predicted value.
+
+        A row that `is_flagged` as mislabelled gets a class other than its given one.
+        """
 
     def replacements(self, rows: Ints, rng: np.random.Generator) -> Floats | Ints:
         """For each row, a random draw of its correct label, given that its label is wrong."""
@@ -88,10 +94,11 @@ class Profile:
     def of(
         cls, refit: Callable[[Model, float], Model], start: Model, prior_scale: float
     ) -> "Profile":
-        """The profile from fitting each of `RATES` in turn, until the likelihood clearly falls.
+        """The profile likelihood, from calling `refit` at each of the rising `RATES` in turn.
 
-        Each fit starts from the one before. The likelihood is steepest at the end, so the last
-        steps are then halved.
+        Each fit starts from the one before, and the search stops once the likelihood is far below
+        its maximum. The likelihood changes fastest at the highest rates tried, so the midpoints
+        between the last few rates are then fitted too.
         """
         models = {RATES[0]: refit(start, RATES[0])}
         for before, rate in pairwise(RATES):

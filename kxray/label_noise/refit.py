@@ -66,9 +66,10 @@ class NoiseFit:
         return max(self, second, key=lambda each: each.noise.mean_log_likelihood)
 
     def corrected_scores(self) -> dict[MetricName, Estimate]:
-        """For each metric, the score that the fit should get against correct labels.
+        """For each metric, the fit's estimated score if it were scored against correct labels.
 
-        The better end of each interval also allows for training the model on those labels.
+        Each interval is extended towards better scores, to allow for what the model would gain if
+        it were also trained on correct labels.
         """
         scores, reached = self.noise.corrected_scores(self.fit.predictions), self.fit.metrics
         return {
@@ -92,19 +93,21 @@ class NoiseFit:
         return model.predict(cv.inputs.take(rows)).usual
 
     def predict_new(self, inputs: ModelMatrix) -> Prediction:
-        """Predictions for rows outside the problem, from the model of a single fold.
+        """Predictions for new rows, from the model of the last cross-validation fold alone.
 
-        Each held-out row is predicted by one fold's model too, so the two are comparable.
+        Each cross-validated row is predicted by a single fold's model too, so predictions for the
+        two kinds of row are comparable.
         """
         assert self.fit.model
         return self.fit.model.of_last_fold().predict(inputs).usual
 
 
 def best_noise_fit(problem: Problem, fit: Fit) -> NoiseFit | str:
-    """Estimates the wrong labels, or returns the reason why these rows cannot show them.
+    """The estimate of which labels are wrong, or a message that says why none can be made.
 
-    A cluster of outliers can hide all signal from the first fit. In that case the signal is judged
-    again after the second fit.
+    An estimate needs inputs that predict the target. A cluster of outliers in the target can make
+    `fit` predict nothing, so in that case the question is decided after a refit that gives the
+    outliers less weight.
     """
     reason = why_cannot_tell(problem.truth, fit.predictions.usual)
     if reason and not _are_outliers(problem, fit.predictions.usual).any():
@@ -116,8 +119,8 @@ def best_noise_fit(problem: Problem, fit: Fit) -> NoiseFit | str:
 def _allowing_for_retraining(score: Estimate, reached: float, name: MetricName) -> Estimate:
     """`score` with its interval widened, since a model retrained on correct labels does better.
 
-    `score` is against correct labels, and `reached` against the given ones. Only the end nearer to
-    a perfect score moves.
+    `score` is the model's estimated score against correct labels, and `reached` is its score
+    against the given labels. Only the end of the interval that is nearer to a perfect score moves.
     """
     metric = metric_named(name)
     end = score.high if metric.sign > 0 else score.low

@@ -55,7 +55,10 @@ def _balanced_accuracy(truth: Truth, model: Prediction) -> Statistic:
 
 
 def _macro_f1_by_chance(truth: Truth, _: Prediction) -> Statistic:
-    """The highest macro F1 without inputs, 1 / classes, from drawing classes at their shares."""
+    """The macro F1 of random guessing, which is 1 / (the number of classes that occur).
+
+    Each class is guessed as often as it occurs, which is the best that can be done without inputs.
+    """
     counts = np.bincount(truth.codes)
     return Statistic(1 / np.count_nonzero(counts), np.zeros(len(truth.codes)), len(truth.codes))
 
@@ -67,16 +70,20 @@ balanced_accuracy = within_periods(_balanced_accuracy, by_pairs)
 
 
 def balanced_rule(truth: Truth, probabilities: Floats) -> DecisionRule:
-    """The rule that predicts the class with the largest probability over its share."""
+    """The decision rule for balanced accuracy.
+
+    It predicts the class with the largest ratio of predicted probability to share of the rows.
+    """
     classes = probabilities.shape[1]
     return DecisionRule(_ratio(np.ones(classes), truth.class_shares), offsets=np.zeros(classes))
 
 
 def f1_rule(truth: Truth, probabilities: Floats) -> DecisionRule:
-    """The decision rule for F1: predict the positive class above half the best F1.
+    """The decision rule for F1: predict positive if that probability exceeds half the best F1.
 
-    That is optimal for calibrated probabilities (Lipton, Elkan and Naryanaswamy, 2014), and varies
-    far less between samples than the threshold that happens to score best.
+    The best F1 is the highest that such a rule reaches on these rows, found by iteration. The rule
+    is optimal for calibrated probabilities (Lipton, Elkan and Naryanaswamy, 2014), and varies far
+    less between samples than the threshold that happens to score best.
     """
     positive, best = _positive_indicator(truth), 0.0
     for _ in range(_RULE_ITERATIONS):
@@ -101,7 +108,11 @@ def macro_f1_rule(truth: Truth, probabilities: Floats) -> DecisionRule:
 
 @dataclass(frozen=True)
 class _ClassTotals:
-    """For each class, the share of the weight that is truly in it, is predicted so, and both."""
+    """The margins and the diagonal of a confusion matrix, as weighted shares of all rows.
+
+    For each class, `true` is the share of rows that belong to it, `predicted` the share that are
+    predicted to, and `correct` the share of which both hold.
+    """
 
     truth: Truth
     decisions: Ints
@@ -151,5 +162,5 @@ def _positive_indicator(truth: Truth) -> Floats:
 
 
 def _ratio(numerators: Floats, denominators: Floats) -> Floats:
-    """The quotients, with zero for a class that does not occur."""
+    """`numerators` / `denominators`, with 0 where the denominator is 0."""
     return np.asarray(numerators / np.where(denominators > 0, denominators, np.inf))

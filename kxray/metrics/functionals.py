@@ -31,7 +31,11 @@ class TargetFunctional:
         return np.expm1(values) if self.on_log_scale else values
 
     def loss_weights(self, values: Floats, weights: Floats) -> Floats:
-        """The weights for the mean or quantile, divided by |value| if it is `relative`."""
+        """The row weights under which a mean or quantile of `values` minimises the metric.
+
+        They are proportional to `weights` / |value| if `relative` is set, as for MAPE. Otherwise
+        they are `weights` unchanged.
+        """
         if not self.relative:
             return weights
         sizes = np.abs(values)
@@ -57,7 +61,11 @@ class TargetFunctional:
         return float(self.best_predictions(values[None, order], weights[None, order])[0])
 
     def clip_to_domain(self, predictions: Floats, observed: Floats) -> Floats:
-        """The predictions, raised to where the metric is defined. `observed` are target values."""
+        """The predictions, clipped from below so that the metric is defined for them.
+
+        The lower bound is 0 on a log scale. For a rate it is a small fraction of the mean of the
+        `observed` target values. Other metrics have no bound.
+        """
         if not (self.is_rate or self.on_log_scale):
             return predictions
         floor = (_MIN_RATE_OVER_MEAN * observed.mean() or 1e-9) if self.is_rate else 0.0

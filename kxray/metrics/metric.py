@@ -84,7 +84,11 @@ class Metric:
         return truth.deployed_sampling if self.needs == "costs" else truth.sampling
 
     def interval(self, score: Statistic, truth: Truth) -> Estimate:
-        """Wilson's interval for a score in a bounded range, and otherwise Student's."""
+        """The score with its confidence interval.
+
+        It is Wilson's interval for a mean cost or a score that lies in [0, 1]. Otherwise it is
+        Student's t interval, clipped to the metric's bounds.
+        """
         if self.needs == "costs" and truth.costs is not None:
             return cost_interval(score, truth.costs, truth.deployed_sampling)
         if self.bounds != (0, 1):
@@ -105,5 +109,5 @@ class Metric:
 
 
 def mean_of(losses: RowLosses) -> Callable[[Truth, Prediction], Statistic]:
-    """The score of a metric that is a mean over the rows."""
+    """A scoring function that gives the weighted mean of the rows' `losses`."""
     return lambda truth, model: truth.sampling.mean(losses(truth, model))

@@ -15,7 +15,11 @@ from kxray.stats.sampling import Statistic
 
 
 def null_prediction(truth: Truth, metric: Metric | None = None) -> Prediction:
-    """The best constant in each period under this metric: by default the mean or class shares."""
+    """The constant prediction that scores best under `metric`, repeated for every row.
+
+    By default it is the target's mean, or the classes' shares. If the rows are divided into time
+    periods, each period gets its own constant.
+    """
     if not truth.target.class_count:
         if metric and (functional := metric.functional):
             constants = truth.per_period(lambda period: _best_number(period, functional))

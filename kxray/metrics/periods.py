@@ -21,9 +21,10 @@ PeriodWeight = Callable[[Floats, Target], tuple[float, Floats]]
 
 
 def by_pairs(class_totals: Floats, target: Target) -> tuple[float, Floats]:
-    """A period's weight as its pairs of rows of different classes, and that weight's gradient.
+    """A period's weight, as the number of pairs of its rows that are of different classes.
 
-    For two classes it is positives × negatives.
+    For two classes that is positives × negatives. The second result is the weight's gradient with
+    respect to `class_totals`, the weighted row count of each class.
     """
     other_classes = class_totals.sum() - class_totals
     return float(class_totals @ other_classes / 2), other_classes

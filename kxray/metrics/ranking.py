@@ -68,9 +68,11 @@ def recall_at_precision(precision: float, truth: Truth, model: Prediction) -> St
 
 
 def misrankings(truth: Truth, model: Prediction) -> Floats:
-    """Each row's contribution to 1 − AUC, which is their mean: a jackknife pseudo-value.
+    """A loss for each row, whose mean is 1 − AUC: a jackknife pseudo-value.
 
-    It rises with the share of the other classes, in the row's period, that it is misranked against.
+    A row's loss is higher the more rows of other classes, in the same time period, the model ranks
+    on the wrong side of it. With over two classes, each row's departure from 1 − AUC is multiplied
+    by its class's share of the rows.
     """
     area = auc(truth, model)
     assert area
@@ -136,7 +138,11 @@ def _recall_in_top(
 def _recall_at_precision(
     precision: float, rows: float, positives: Floats, negatives: Floats
 ) -> tuple[float, Floats, Floats]:
-    """The highest recall at `precision` or more. `rows` is the effective sample size."""
+    """The highest recall at `precision` or more, and its derivatives.
+
+    `positives` and `negatives` hold each class's weight at each score, in rising order of score.
+    The two derivatives are with respect to them. `rows` is the effective sample size.
+    """
     true_positives, total = _cumulative_from_top(positives), positives.sum()
     false_positives = _cumulative_from_top(negatives)
     # The surplus is positive at the thresholds whose precision is above the required one.
@@ -157,5 +163,8 @@ def _recall_at_precision(
 
 
 def _cumulative_from_top(weights: Floats) -> Floats:
-    """Running sums from the highest score down, starting with that of no rows."""
+    """0, followed by the cumulative sums of `weights` from the last to the first.
+
+    The weights are in rising order of score, so entry k is the total of the k highest scores.
+    """
     return np.append(0.0, weights[::-1].cumsum())

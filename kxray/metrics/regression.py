@@ -22,7 +22,7 @@ def absolute_errors(truth: Truth, model: Prediction) -> Floats:
 
 
 def squared_errors(truth: Truth, model: Prediction) -> Floats:
-    """Squared errors, in the square of the target's `square_unit`."""
+    """Each row's (error / `square_unit`)². That scale of the target prevents underflow."""
     assert isinstance(truth.target, Numbers)
     residuals = errors(truth, model)
     residuals /= truth.target.square_unit
@@ -34,7 +34,7 @@ def relative_errors(truth: Truth, model: Prediction) -> Floats:
 
 
 def scaled_errors(truth: Truth, model: Prediction) -> Floats:
-    """Absolute errors over those of a naive forecast. Their mean is the MASE."""
+    """Each row's absolute error, scaled by naive forecasts' errors. The mean is the MASE."""
     assert isinstance(truth.target, Numbers) and truth.target.naive_errors is not None
     return absolute_errors(truth, model) / truth.target.naive_errors
 
@@ -80,6 +80,9 @@ def _root(square: Statistic, unit: float) -> Statistic:
 
 
 def _mean_square(deviations: Floats, truth: Truth) -> tuple[Statistic, float]:
-    """The mean of (deviation / unit)², and the unit, which keeps the squares within range."""
+    """The weighted mean of (deviation / unit)², and the unit.
+
+    The unit is the target's largest absolute value, so that squares neither overflow nor underflow.
+    """
     unit = float(np.abs(truth.values).max()) or 1.0
     return truth.sampling.mean(np.square(deviations / unit)), unit

@@ -28,7 +28,10 @@ def _gain_in_squared_loss(loss: float, nats: float) -> float:
 
 
 def _gain_in_absolute_loss(loss: float, nats: float) -> float:
-    """The reduction from `nats` more information in a loss proportional to the errors' scale."""
+    """How much a loss such as the MAE would fall, given `nats` more information about the target.
+
+    It is loss · (1 − e^−nats), which holds if the loss is proportional to the errors' scale.
+    """
     return -loss * math.expm1(-nats)
 
 
@@ -154,7 +157,10 @@ def metric_named(name: MetricName) -> Metric:
 
 
 def criterion(name: Criterion, task: Task) -> Metric:
-    """The metric or loss of this name. Where a name serves both tasks, the one for this task."""
+    """The metric or per-row loss that has this name.
+
+    If there is one for classification and one for regression, the one for `task` is returned.
+    """
     named = [loss for loss in LOSSES if loss.name == name] or [metric_named(name)]
     return max(named, key=lambda metric: metric.task == task)
 

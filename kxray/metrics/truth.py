@@ -42,7 +42,11 @@ class Truth:
 
     @property
     def leading_metrics(self) -> tuple[str, ...]:
-        """The requested metrics. A forecast defaults to the RMSE, since a trend inflates R²."""
+        """The names of the metrics that --metric requested.
+
+        If there are none, a forecast gets the RMSE, since a trend inflates R², and any other target
+        gets an empty tuple.
+        """
         return self.requested_metrics or ("rmse",) * self.is_forecast
 
     @cached_property
@@ -70,7 +74,10 @@ class Truth:
             yield from (rows for rows, _ in self.each_period())
 
     def each_period(self) -> Iterator[tuple[Ints, "Truth"]]:
-        """The positions of each period's rows, by rising code, and the truth on those rows."""
+        """Yields (row positions, `Truth` of those rows) for each time period, in order of code.
+
+        Without periods, it yields all the rows once.
+        """
         if self.periods is None:
             yield np.arange(self.sampling.rows), self
             return
@@ -80,7 +87,11 @@ class Truth:
             yield rows, undivided.take(rows)
 
     def per_period(self, summary: Callable[["Truth"], float | Floats]) -> Floats:
-        """[rows, ...]: for each row, the `summary` of its period. Read-only without periods."""
+        """For each row, the result of calling `summary` on the rows of its time period.
+
+        The shape is [rows, ...]. Without periods, every row gets the summary of all rows, and the
+        array is read-only.
+        """
         if self.periods is None:
             overall = np.asarray(summary(self))
             return np.broadcast_to(overall, (self.sampling.rows, *overall.shape))
@@ -106,7 +117,10 @@ class Truth:
 
     @cached_property
     def deployed_sampling(self) -> Sampling:
-        """The sampling, reweighted to `prevalence`. Costs are averaged under it."""
+        """The sampling design, reweighted so that the positive class's share is `prevalence`.
+
+        Mean costs use these weights. Without a `prevalence`, the design is unchanged.
+        """
         if self.prevalence is None or not self.target.class_count:
             return self.sampling
         weights = (self.deployed_shares / self.class_shares)[self.codes]
@@ -114,9 +128,10 @@ class Truth:
 
     @cached_property
     def can_test_ranking(self) -> bool:
-        """Whether each class has the two independent units that a variance needs.
+        """Whether the variance of a two-class ranking score, such as AUC, can be estimated.
 
-        Periods with only one class do not count, since their rows are ranked against none.
+        Each class needs at least two independent rows, or groups of rows. Time periods with only
+        one class do not count, since their rows are not ranked against the other class.
         """
         if self.is_positive is None:
             return False

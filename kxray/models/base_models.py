@@ -40,7 +40,12 @@ class FittedModels:
 
 @dataclass(frozen=True)
 class BaseModels:
-    """The models of one fold. Where a learner was not refitted, its tuned model stands in."""
+    """One fold's fitted model for each learner.
+
+    `tuned` holds the models that were fitted while hyperparameters were chosen, and `refitted`
+    those fitted again on the fold's training rows. A learner that was not refitted uses its tuned
+    model.
+    """
 
     tuned: FittedModels
     refitted: FittedModels
@@ -59,7 +64,10 @@ class BaseModels:
 
 @dataclass(frozen=True)
 class BlockFit:
-    """One task's models for each fold of a block, and their margins for its held-out rows."""
+    """The fitted models of a block of folds, and their raw predictions (margins) of held-out rows.
+
+    A block is a set of cross-validation folds that share one choice of hyperparameters.
+    """
 
     task: LearningTask
     block: Block
@@ -71,9 +79,11 @@ class BlockFit:
 
 
 def fit_base_models(tasks: Sequence[tuple[LearningTask, Block]], stage: str) -> list[BlockFit]:
-    """The tuned and refitted models for each (task, block), with their held-out predictions.
+    """Fits the learners for each (task, block), and returns the models and held-out predictions.
 
-    Columns that are derived from related tables are screened first.
+    A block is a set of cross-validation folds that share one choice of hyperparameters. Columns
+    that are derived from related tables are screened first. `stage` names the work in progress
+    messages.
     """
     lightgbm()  # loaded here, so that its OpenMP library is limited to one thread in every task
     if not any(len(task.inputs.candidates) for task, _ in tasks):
@@ -90,7 +100,11 @@ def fit_base_models(tasks: Sequence[tuple[LearningTask, Block]], stage: str) -> 
 
 
 def _fit_all(tasks: Sequence[tuple[LearningTask, Block]], stage: str) -> list[BlockFit]:
-    """The fits, in three parallel rounds: tune, encode, refit."""
+    """The fitted models and held-out predictions for each (task, block of folds).
+
+    The work is done in three parallel rounds: choosing hyperparameters, encoding each fold's
+    features, and refitting on each fold.
+    """
     tuned = fan_out(tune_block, tasks, f"Tuning {stage}")
     blocks = [(*pair, tuning) for pair, tuning in zip(tasks, tuned, strict=True)]
     planned = fan_out(_plan_refits, blocks, f"Encoding for {stage}")
@@ -106,7 +120,11 @@ def _fit_all(tasks: Sequence[tuple[LearningTask, Block]], stage: str) -> list[Bl
 
 
 def _mixed(name: str, refitted: Floats, tuned: Floats, drifts: bool) -> Floats:
-    """The refitted margins with a small share of the tuned ones, unless the target drifts."""
+    """A weighted mean of a learner's raw predictions from its refitted and its tuned model.
+
+    The model that was fitted in tuning has the weight `tuned_share`, which is small, or 0 if the
+    target drifts over time.
+    """
     share = 0 if drifts else LEARNERS[name].tuned_share
     return (1 - share) * refitted + share * tuned
 
@@ -120,7 +138,10 @@ class _EncodedFold(NamedTuple):
 
 
 class _Refit(NamedTuple):
-    """One learner on one fold or, if they can share their work, on all the folds of a block."""
+    """A job that fits one learner on the training rows of `folds`.
+
+    It has a single fold, unless the learner can share its work between folds.
+    """
 
     name: str
     size: int
@@ -166,7 +187,10 @@ def _plan_refits(task: LearningTask, block: Block, tuned: TunedBlock) -> list[_R
 def _refit(
     task: LearningTask, learner: Learner, refit: _Refit
 ) -> list[tuple[Model | None, Floats]]:
-    """For each fold, the model and its margins for the test rows."""
+    """Fits the learner on each fold of `refit`, and returns (model, raw test predictions) for each.
+
+    The model is None if it serves only the learning curve, or if there was nothing to learn from.
+    """
     first, trains = refit.folds[0], [each.fold.train for each in refit.folds]
     if not can_learn(task, first.fold.train):  # as may happen in the smallest set of the curve
         return [(None, np.zeros((len(first.fold.test), task.outputs), np.float32))]

@@ -20,11 +20,15 @@ from kxray.models.weights import WeightProblem, probabilities
 
 class Stacker(Protocol):
     def predict(self, margins: Sequence[Floats]) -> Floats:
-        """Predictions [rows, k], from each set of models' margins [learners, rows, outputs]."""
+        """The blended predictions, as [rows, predicted quantities], such as one for each class.
+
+        `margins` has an array [learners, rows, outputs] of raw predictions for each task that was
+        fitted, such as the target on each of two scales.
+        """
 
     @property
     def learner_weights(self) -> Mapping[str, float]:
-        """Each learner's weight in the main prediction."""
+        """Each learner's weight in the blend that predicts the mean or the class probabilities."""
 
 
 @dataclass(frozen=True)
@@ -62,7 +66,11 @@ class ClassStacker:
 
 @dataclass(frozen=True)
 class WeightedMean:
-    """Predicts level + Σ weight · (prediction − level), so small weights shrink to the level."""
+    """A blend of models' predictions: level + Σ weight · (prediction − level).
+
+    `level` is a constant, such as the target's mean. Weights that sum to less than 1 shrink the
+    blend towards it.
+    """
 
     level: float
     weights: Floats
@@ -90,12 +98,12 @@ class BlockPredictions:
 def predict_block(
     fits: Sequence[BlockFit], stackers: Sequence[Stacker], sizes: Sequence[int]
 ) -> BlockPredictions:
-    """Predicts a block's held-out rows.
+    """The blended held-out predictions of a block (folds tuned together), and each fold's blend.
 
-    A fold's test rows use that fold's blend. The tuning split's validation rows use the first
-    fold's blend.
+    A fold's test rows use that fold's blend. The rows that validated the hyperparameters use the
+    first fold's blend. `sizes` selects the training sets, as indexes into `BlockFit.margins`.
 
-    It gives what `Blend.predict` would, from the margins that fitting has already computed.
+    The result is what `Blend.predict` would give, but reuses the margins computed in fitting.
     """
     block = fits[0].block
     fold_of = np.zeros(len(block.held_out), int)

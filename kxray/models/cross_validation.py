@@ -31,7 +31,7 @@ Predicted = TypeVar("Predicted")
 
 
 class Predictor(NamedTuple):
-    """Identifies a set of held-out predictions, by training-set size and block."""
+    """A key for one set of held-out predictions: which training sets and which block made them."""
 
     size: int  # REFITTED, TUNED, or SUBSAMPLED and above
     block: int | None = None  # None for the mean of all blocks that hold a row out
@@ -90,7 +90,11 @@ class CrossValidation:
 
     @property
     def predictors(self) -> list[Predictor]:
-        """The sets of held-out predictions to compute, starting with that of the full fit."""
+        """The keys of the sets of held-out predictions to compute.
+
+        The first is for the models that were fitted on all their folds' training rows. Any others
+        are for the learning curve.
+        """
         if self.blocks_share_a_fold and len(self.sizes) > 1:
             numbers = range(len(self.blocks))
             return [FULL_FIT, *(Predictor(size, n) for size in self.sizes for n in numbers)]
@@ -102,7 +106,11 @@ class CrossValidation:
         return tuple(fold for block in first_repeat(self.blocks) for fold in block.folds)
 
     def training_rows(self, size: int) -> float:
-        """How many rows a fit of this size learns from, on average."""
+        """The mean number of rows in the training sets that have the code `size`.
+
+        `size` is REFITTED for whole folds, TUNED for the tuning split, and SUBSAMPLED or above for
+        the learning curve's subsamples.
+        """
         return fmean(
             [
                 fmean(len(fold.train) for fold in block.folds),
@@ -120,9 +128,10 @@ class CrossValidation:
     def gathered(
         self, by_block: Sequence[BlockPredictions], from_columns: Callable[[Floats], Predicted]
     ) -> CrossFitted[Predicted]:
-        """Averages each row's held-out predictions over the repeats.
+        """Each row's held-out predictions, averaged over the repeats of cross-validation.
 
-        A row that no fold tests gets the mean of its predictions from the tuning splits.
+        A row that no fold tests gets the mean of its predictions as a validation row in tuning.
+        `from_columns` converts each matrix of averages to the type that is returned.
         """
         is_tested = np.zeros(len(self.inputs), bool)
         is_tested[np.concatenate([block.test for block in self.blocks])] = True

@@ -35,7 +35,10 @@ class Repeats:
 
 @dataclass(frozen=True, eq=False)
 class EncodedDataset:
-    """Row i here is row `order[i]` of the dataset, in a pseudo-random order."""
+    """A dataset with its inputs encoded as numbers, and its rows in a pseudo-random order.
+
+    Row i here is row `order[i]` of the original dataset.
+    """
 
     inputs: Inputs
     target: Target
@@ -65,7 +68,10 @@ class EncodedDataset:
         return {name: self.score_text(name, self.target.responses()) for name in self.inputs.texts}
 
     def score_text(self, name: str, responses: Floats, rows: Ints | None = None) -> Floats:
-        """A text's cross-fitted prediction of any `responses`, for all rows or some."""
+        """One cross-fitted prediction of `responses` for each row, from the text column `name`.
+
+        Only `rows` are used (by default all), and `responses` has an entry for each of them.
+        """
         rows = np.arange(len(self)) if rows is None else rows
         folds = self.splitter.inner_folds(rows, np.random.default_rng(self.options.seed))
         column = self.inputs.texts[name].take(rows)
@@ -112,10 +118,10 @@ def encode_dataset(
 
 
 def canonical_order(inputs: Inputs, dataset: Dataset) -> tuple[Ints, Ints]:
-    """An order of the rows and one of the columns, by their content and not by the file's order.
+    """Permutations of the rows and of the columns that depend on content and not on file order.
 
-    The target is used only to break ties. Otherwise, future target values could affect which
-    earlier rows a learner samples.
+    Rows are ordered by a hash that leaves out the target, which only breaks ties. If the target
+    were hashed too, its future values could affect which earlier rows a learner samples.
     """
     assert dataset.target
     rows, outcomes = len(inputs.matrix), dataset.target.outcomes

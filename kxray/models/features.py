@@ -29,7 +29,10 @@ class FeatureEncoder:
 
     @classmethod
     def fit_transform(cls, task: LearningTask, rows: Ints) -> tuple["FeatureEncoder", list[Floats]]:
-        """The encoder, without products, and the cross-fitted `supervised` features of the rows."""
+        """The encoder fitted on `rows`, and those rows' cross-fitted text scores and target means.
+
+        The encoder has no products of inputs yet.
+        """
         if not needs_supervision(task.inputs):
             return cls(), []
         train = task.training_set(rows)
@@ -60,7 +63,11 @@ class FeatureEncoder:
         ]
 
     def assemble(self, values: Floats, supervised: Sequence[Floats]) -> Floats:
-        """The inputs, the supervised features, then the value and the sign of each product."""
+        """The feature matrix [rows, features] that a learner receives.
+
+        Its columns are the inputs `values`, then the `supervised` features, which were learned from
+        the target, then the products of inputs, then the signs of those products.
+        """
         derived = list(supervised)
         if self.products:
             products = np.column_stack([product.values(values) for product in self.products])

@@ -45,7 +45,11 @@ class Inputs:
 
     @property
     def free_text(self) -> dict[str, Texts]:
-        """The text columns by name, without the categories whose words are also read."""
+        """The columns of free text, by name.
+
+        Categorical columns whose labels are also split into words, such as job titles, are left
+        out.
+        """
         levels = dict(zip(self.names, self.levels, strict=True))
         return {name: texts for name, texts in self.texts.items() if not levels[name]}
 

@@ -36,9 +36,11 @@ class Product:
 
 
 def find_products(matrix: Floats, residuals: Floats, most: int = 3) -> list[Product]:
-    """Pairs and triples whose product of signs correlates with `residuals`, strongest first.
+    """Up to `most` interactions of two or three columns that predict `residuals`, strongest first.
 
-    Each is beyond what chance gives among so many candidates. Rows must be in random order.
+    Each column is coded as ±1 by its side of the median, and the product of those signs is tested
+    for correlation with the residuals. The threshold allows for the number of products tried. Rows
+    must be in random order.
     """
     matrix = matrix[: INTERACTIONS.most_rows, : INTERACTIONS.most_columns_for_pairs]
     residuals = residuals[: len(matrix)]
@@ -63,12 +65,19 @@ def find_products(matrix: Floats, residuals: Floats, most: int = 3) -> list[Prod
 
 
 def _threshold(columns: int, size: int) -> float:
-    """The universal threshold √(2 log candidates) for a z statistic, plus a margin."""
+    """The z statistic that an interaction of `size` columns must exceed to be accepted.
+
+    It is the universal threshold √(2 ln n) plus a margin, where n is about the number of ways to
+    choose `size` of the `columns`.
+    """
     return math.sqrt(2 * math.log(math.comb(columns, size) + 1)) + 1.3
 
 
 def _middle_cuts(matrix: Floats) -> Floats:
-    """A cut just beside each median, on the side that splits tied values more evenly."""
+    """For each column, a threshold just above or just below its median.
+
+    The values that equal the median fall on whichever side makes the split more even.
+    """
     ordered = np.sort(matrix, axis=0)
     known = np.count_nonzero(~np.isnan(matrix), axis=0)
     median = np.nan_to_num(ordered[known // 2, np.arange(matrix.shape[1])])

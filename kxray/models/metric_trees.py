@@ -17,7 +17,10 @@ from kxray.models.tuning import tune_block
 
 
 def tree_objective(functional: TargetFunctional) -> dict[str, Any]:
-    """LightGBM's objective, for a target and weights that the functional has transformed."""
+    """The LightGBM parameters that select a quantile, Poisson or squared loss for `functional`.
+
+    The caller must apply any log scale to the target, and any relative weighting to the weights.
+    """
     if functional.level is None:
         return {"objective": "poisson" if functional.is_rate else "l2"}
     return {"objective": "quantile", "alpha": functional.level}
@@ -35,7 +38,10 @@ class MetricTrees:
     def of(
         cls, cv: CrossValidation, functional: TargetFunctional, values: Floats, train: Ints
     ) -> "MetricTrees":
-        """Sets up the task. `train` holds the rows that at least one fold trains on."""
+        """Unfitted trees that are to predict the `functional`, such as a median, of `values`.
+
+        `train` holds the rows that at least one fold trains on. They set the target's scaling.
+        """
         scaled, weights = functional.transform(values), np.ones(len(values))
         level = 0.0 if functional.is_rate else float(np.median(scaled[train]))
         unit = float(np.abs(scaled[train] - level).mean()) or 1.0
@@ -49,7 +55,11 @@ class MetricTrees:
         return cls(cv, task, _TargetUnits(functional, level, unit, limits))
 
     def trial(self) -> Floats:
-        """Predictions for the first block's held-out rows, from its tuning split alone."""
+        """Quick predictions, in the target's units, that show whether a full fit is worth making.
+
+        The trees are fitted only on the first block of folds' tuning split, and predict the rows in
+        that block's `held_out`.
+        """
         block = self.cv.blocks[0]
         margins = list(tune_block(self.task, block).margins.values())
         return self.stacker.predict([np.reshape(margins, (-1, len(block.held_out), 1))])[:, 0]

@@ -36,7 +36,11 @@ class NumberPredictions:
 
     @classmethod
     def from_columns(cls, atoms: set[float | None], columns: Floats) -> "NumberPredictions":
-        """Unpacks a blend's output. If the blocks found different atoms, none is reported."""
+        """The predictions, from the [rows, 5] matrix that `NumberStacker.predict` returns.
+
+        `atoms` holds the atom that each block of folds found. If they differ, `atom` is None, and
+        the amounts' means and medians are replaced by the overall means.
+        """
         means, amounts, medians, at_atom, indexes = columns.T
         if len(atoms) > 1:
             return cls(means, means, means, at_atom, indexes, None)
@@ -49,7 +53,11 @@ class NumberPredictions:
 
 @dataclass(frozen=True)
 class NumberStacker:
-    """Combines the models for each scale, then those for the atom and the spread, if present."""
+    """Blends the base models' raw predictions into a numeric target's mean, median and spread.
+
+    It has a blend for the amounts and, where they were modelled, one for the probability of the
+    atom and one for the error's size. The arrays of `margins` come in that order.
+    """
 
     amounts: TwoScaleStacker
     atom: float | None
@@ -85,10 +93,11 @@ def cross_fit_numbers(cv: CrossValidation, values: Floats) -> CrossFitted[Number
 
 @dataclass(frozen=True)
 class _BlockTarget:
-    """A numeric target as one block models it.
+    """The learning tasks for a numeric target, in one block of folds that are tuned together.
 
-    `tasks` holds the regression on the primary scale and, where needed, the regression on the other
-    scale and the classification of whether a row equals the atom.
+    `tasks` starts with the regression on the primary scale, which is the target's own or its normal
+    scores. Where needed, it then has the regression on the other scale, and the classification of
+    whether a row equals the atom.
     """
 
     block: Block
@@ -112,7 +121,10 @@ class _BlockTarget:
         return cls(block, values, atom, scales, tuple(tasks))
 
     def tuned_centres(self, fits: Sequence[BlockFit]) -> Floats:
-        """The tuned models' blended predictions for the held-out rows, on the primary scale."""
+        """Point predictions for the block's held-out rows, from the models fitted in tuning.
+
+        They are blended over the learners, and are on the scale of the first task's target.
+        """
         margins = fits[0].margins[TUNED]
         return TwoScaleStacker.leading_centres(
             self.scales, fits[0], self.block.tuning_rows, margins

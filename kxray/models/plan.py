@@ -13,7 +13,7 @@ LEAST_WEIGHT = 0.06
 
 
 class Tier(IntEnum):
-    """A plan runs the learners of its own tier, and of those below."""
+    """A level that selects learners: a plan runs those of its own tier and of all lower tiers."""
 
     TREES = 0
     SPREAD = 1
@@ -24,7 +24,10 @@ class Tier(IntEnum):
 
 @dataclass(frozen=True)
 class Plan:
-    """The defaults are those of --effort normal. `benchmarks/accuracy.py` measures each effort."""
+    """The limits on the work of one fit, such as the number of boosting rounds.
+
+    The defaults are those of --effort normal. `benchmarks/accuracy.py` measures each effort.
+    """
 
     tier: Tier = Tier.FULL
     learning_rate: float = 0.1

@@ -70,7 +70,10 @@ Scale = Standard | NormalScores
 
 @dataclass(frozen=True)
 class Scales:
-    """Both scales. `normality` is the target's correlation with its normal scores."""
+    """A numeric target's two transforms: standardized values, and normal scores.
+
+    `normality` is the target's correlation with its normal scores.
+    """
 
     standard: Standard
     normal: NormalScores

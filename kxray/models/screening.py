@@ -44,12 +44,12 @@ class ColumnFilter:
 
 
 def screen(task: LearningTask, block: Block) -> ColumnFilter:
-    """A filter that keeps the most important derived columns (`candidates`) and all others.
+    """A filter that drops the less important of the columns derived from related tables.
 
-    Candidates are ranked by their total split gain in small boosted trees. Those kept are clipped
-    to their training range, since the cutoff and cumulative totals grow with time and a linear
-    model would extrapolate them. Ranks and ranges use only the rows that all the block's folds
-    train on.
+    Derived columns are ranked by their total split gain in small boosted trees. Those kept are
+    clipped to their training range, since a row's cutoff time and cumulative totals grow with time
+    and a linear model would extrapolate them. Ranks and ranges use only the rows that all the
+    block's folds train on. All other columns pass unchanged.
     """
     inputs, candidates = task.inputs, task.inputs.candidates
     times_trained_on = np.bincount(np.concatenate([fold.train for fold in block.folds]))

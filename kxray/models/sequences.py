@@ -27,10 +27,10 @@ _NUMBERED = re.compile(r"(?P<stem>.*?)(?P<place>-?\d{1,9})")
 def compositions(
     matrix: Floats, names: Sequence[str], symbols: Mapping[str, Sequence[str]]
 ) -> Iterator[Floats]:
-    """[rows, k]: how often each common symbol occurs in each quarter and half of a sequence.
+    """Yields the counts of a symbol in each quarter and each half of a sequence, as [rows, 6].
 
-    Trees would need a split per position to form these counts. `symbols` gives the label of each
-    code in each column.
+    There is one array for each common symbol of each sequence of columns. Trees would need a split
+    per position to form these counts. `symbols` gives the label of each code in each column.
     """
     for columns in _sequences(names, symbols):
         alphabets = [symbols[names[at]] for at in columns]

@@ -27,10 +27,11 @@ _SCREENING_BINS, _SCREENING_P_VALUE, _MOST_SCREENED_ROWS = 8, 0.005, 20_000  # b
 
 @dataclass(frozen=True)
 class ErrorSizes:
-    """The mean absolute error as a function of an index, for each of several folds.
+    """The mean absolute error as a function of one covariate, `index`, such as the prediction.
 
-    It interpolates between the mean errors in bins of the index. These are shrunk towards the
-    overall mean, more so when they differ little, as in the James-Stein estimator.
+    There is a curve for each fold, which interpolates between the mean errors in bins of the index.
+    These means are shrunk towards the overall mean, more so when they differ little, as in the
+    James-Stein estimator.
     """
 
     knots: Floats  # the mean of the index in each band
@@ -62,7 +63,10 @@ class ErrorSizes:
 
 @dataclass(frozen=True)
 class SpreadStacker:
-    """Blends predictions of the error's size. It gives 0 unless they clearly beat a constant."""
+    """Blends the learners' predictions of each row's standardized error size.
+
+    It predicts 0 for every row unless the blend has a significantly lower squared error than 0 has.
+    """
 
     blend: WeightedMean
 
@@ -83,10 +87,14 @@ class SpreadStacker:
 
 
 def fit_spread_models(blocks: Sequence[tuple[BlockFit, Floats]]) -> list[BlockFit | None]:
-    """Fits models of error size for each block with enough rows, given its tuned predictions.
+    """For each block of folds, fitted models that predict the size of each row's error.
 
-    They learn from the errors of the tuned models, and not of the refitted ones, because another
-    fold's refit has seen this fold's targets.
+    Each entry of `blocks` is the target's fit and the held-out predictions of its tuned models. The
+    result is None for a block with too few rows or, at --effort quick or in a lighter plan, if no
+    input is related to the errors' sizes.
+
+    The errors are those of the models fitted in tuning, and not of those refitted on each fold,
+    because another fold's refit has seen this fold's targets.
     """
     tasks = {
         number: _error_size_task(fitted, centres)
@@ -121,9 +129,10 @@ def _may_vary(task: LearningTask, rows: Ints) -> bool:
 
 
 def _error_size_task(fitted: BlockFit, centres: Floats) -> tuple[LearningTask, Block]:
-    """The task of predicting relative error sizes, with its folds.
+    """The learning task whose target is each row's relative error size, and its block of folds.
 
-    In-sample errors are biased downwards, but still show which rows have larger errors.
+    `centres` are the predictions for the held-out rows. The rows that the models were fitted on use
+    in-sample errors, which are biased downwards but still show which rows have larger errors.
     """
     task, block, in_sample = fitted.task, fitted.block, fitted.tuned.in_sample
     train, validation, rows = block.tuning.train, block.tuning.test, block.held_out
@@ -140,7 +149,11 @@ def _error_size_task(fitted: BlockFit, centres: Floats) -> tuple[LearningTask, B
 
 
 def _relative_sizes(task: LearningTask, centres: Floats, rows: Ints, reference: Ints) -> Floats:
-    """Standardized root absolute errors, relative to `reference` rows with similar predictions."""
+    """For each of `rows`, √(absolute error / usual absolute error), clipped at 3 and standardized.
+
+    `centres` are the rows' predictions. The usual error is the mean at a similar prediction. That
+    mean and the standardization are estimated on `reference`, which is a subset of `rows`.
+    """
     errors, weights = np.abs(task.target[rows] - centres) + 1e-6, task.weights[rows]
     known = np.isin(rows, reference) & (weights > 0)
     one_fold = FoldMembership.all_training(int(known.sum()))

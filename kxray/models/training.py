@@ -84,14 +84,21 @@ class TrainingSet:
         return self.take(slice(rows))
 
     def row_cap(self, most: int | None = None) -> int:
-        """The row limit for a costly learner, scaled down for learning-curve subsamples."""
+        """The largest number of rows that a costly learner may be fitted on.
+
+        It is `most`, or by default the plan's `dense_rows`, times `row_share`. That share is below
+        1 for a smaller training set, such as one for the learning curve.
+        """
         return round((most or self.plan.dense_rows) * self.row_share)
 
     def capped(self, most: int | None = None) -> "TrainingSet":
         return self.head(self.row_cap(most))
 
     def linear_residuals(self) -> Floats:
-        """[rows, outputs]: the residuals of a ridge on the numeric inputs; one for two classes."""
+        """The residuals [rows, outputs] of a ridge regression on the numeric and binary inputs.
+
+        With two classes there is a single output, for the indicator of the second class.
+        """
         responses = self.responses[:, int(self.classes == 2) :]
         most = min(len(self) // TRAINING.rows_per_slope, TRAINING.most_slopes)
         columns = np.flatnonzero(self.input_levels <= 2)[:most]
@@ -101,7 +108,11 @@ class TrainingSet:
         return np.asarray(responses - terms @ slopes)
 
     def for_encoders(self) -> Responses:
-        """A linear fit's residuals, which encoders learn so as to add to the numeric inputs."""
+        """The responses, weights and inner folds that target encoders and text scorers learn from.
+
+        The responses are `linear_residuals`, so that the encoders learn only what a linear fit on
+        the numeric inputs misses.
+        """
         rng = np.random.default_rng(self.seed)
         folds = assign_folds(np.zeros(len(self)), TRAINING.inner_folds, rng, self.units)
         return Responses(self.linear_residuals(), self.weights, folds)

@@ -22,7 +22,10 @@ _FEWEST_ROWS_TO_LEARN = 4
 
 @dataclass(frozen=True)
 class TunedBlock:
-    """A block's tuned learners; none if its tuning split has nothing to learn from."""
+    """The learners with their hyperparameters, as chosen for a block of folds, and their models.
+
+    The fields are empty if the rows that were set aside for tuning have nothing to learn from.
+    """
 
     encoder: FeatureEncoder = field(default_factory=FeatureEncoder)
     learners: dict[str, Learner] = field(default_factory=dict)  # with their hyperparameters
@@ -78,7 +81,7 @@ def can_learn(task: LearningTask, rows: Ints) -> bool:
 
 
 def row_share(rows: Ints, block: Block) -> float:
-    """The number of `rows`, as a share of those that the block's folds train on."""
+    """The number of `rows`, divided by the mean size of the training sets of the block's folds."""
     return len(rows) / fmean(len(fold.train) for fold in block.folds)
 
 
@@ -94,7 +97,11 @@ def _worth_refitting(tuning: Tuning) -> list[str]:
 
 
 def _to_refit(task: LearningTask, block: Block, fold: Fold, margins: dict[str, Floats]) -> set[str]:
-    """The learners with enough weight on the fold's training rows to be refitted on them."""
+    """The names of the learners whose blend weight is high enough to refit them for this fold.
+
+    The weights are fitted to `margins`, the tuned models' held-out predictions, using only rows
+    that are in the fold's training set.
+    """
     plan = task.plan
     if not plan.refits or not margins:
         return set()

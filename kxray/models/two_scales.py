@@ -38,7 +38,8 @@ class Smearing:
 class TwoScaleStacker:
     """Blends predictions made on the target's original scale and on its normal scores.
 
-    Scales are numbered as in `Scales.in_order`. The second may have no models of its own.
+    Its tuples list the primary scale first, as `Scales.in_order` does. If no models were fitted on
+    the second scale, that scale is predicted by retransforming the first one's blend.
     """
 
     scales: Scales
@@ -69,7 +70,10 @@ class TwoScaleStacker:
 
     @staticmethod
     def leading_centres(scales: Scales, fitted: BlockFit, train: Ints, margins: Floats) -> Floats:
-        """Blended predictions of the primary scale's models, with weights fitted within `train`."""
+        """A blended prediction for each held-out row, from the models of the primary scale alone.
+
+        The result is on that scale. The blend's weights are fitted on the held-out rows in `train`.
+        """
         rows, [predictions] = _InnerRows(fitted, train), _clipped(scales, [margins])
         blend = rows.weighted_mean(predictions[:, rows.is_inner], fitted.task.target)
         return blend.predict(predictions)
@@ -110,7 +114,11 @@ class TwoScaleStacker:
 
 
 class _InnerRows:
-    """The rows of `train` that have weight, and that the tuned models were not fitted on."""
+    """The rows on which a fold's blend weights are fitted.
+
+    They are the rows of `train` that have a positive weight and were held out from the tuned
+    models.
+    """
 
     def __init__(self, fitted: BlockFit, train: Ints) -> None:
         self._task, self._train, held_out = fitted.task, train, fitted.block.held_out

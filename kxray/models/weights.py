@@ -86,7 +86,11 @@ class WeightProblem:
         return kept
 
     def _sample(self) -> "WeightProblem":
-        """The first rows, centred if the target drifts."""
+        """The same problem on its first rows only, to limit the work.
+
+        If the target drifts, the margins are centred. So is a numeric target, and for classes the
+        prior is replaced by their shares in these rows.
+        """
         rows = slice(max(WEIGHTS.fewest_rows, WEIGHTS.most_cells // self.margins.shape[2]))
         margins, target, weights = self.margins[:, rows], self.target[rows], self.row_weights[rows]
         if not self.drifts:
@@ -144,7 +148,7 @@ class WeightProblem:
 def probabilities(margins: Floats, prior: Floats) -> Floats:
     """Class probabilities [rows, classes]: the softmax of margin + log prior.
 
-    None is smaller than e^−25 times the row's largest.
+    Each probability is at least e^−25 times the largest in its row.
     """
     # NumPy is quickest along the longer axis in memory.
     logits = np.asarray((margins + np.log(prior)).T, order="C" if len(prior) < 50 else "F")
@@ -155,7 +159,10 @@ def probabilities(margins: Floats, prior: Floats) -> Floats:
 
 
 def gain_over_zero(predictions: Floats, values: Floats | Ints, weights: Floats) -> float:
-    """How far the predictions lower the squared error of predicting zero, in standard errors."""
+    """The z statistic for whether `predictions` have a lower squared error than predicting 0.
+
+    It is positive if they do.
+    """
     gains = weights * (values**2 - (values - predictions) ** 2)
     return float(gains.sum() / (np.linalg.norm(gains) + 1e-30))
 

@@ -58,7 +58,10 @@ class BinnedInputs:
         return {name: tuple(islice(rounded, len(p.counts))) for name, p in self.profiles.items()}
 
     def total(self, effects: dict[str, tuple[float, ...]]) -> Floats:
-        """Each row's sum of bin effects. A missing column adds its mean effect in the baseline."""
+        """For each row, the sum over the columns in `effects` of the coefficient of the row's bin.
+
+        A column that the table lacks adds its mean coefficient over the baseline's rows.
+        """
         total = np.zeros(len(self.frame))
         for name, by_bin in effects.items():
             if name in self.frame:
@@ -69,7 +72,10 @@ class BinnedInputs:
 
 
 def calibrated(spline: Calibration, predictions: Floats, inputs: BinnedInputs) -> Floats:
-    """The expected outcome of each row, as log odds for a class."""
+    """Each row's expected outcome: the `spline` of its prediction, plus its inputs' effects.
+
+    If the outcome is a class, the result is its log odds.
+    """
     basis = _spline_basis(predictions, np.array(spline.said))
     return np.asarray(basis @ spline.true + inputs.total(spline.effects))
 

@@ -35,7 +35,11 @@ class CheckedTable:
 
     @cached_property
     def inputs(self) -> list[ColumnProfile]:
-        """The profiles of the inputs to check: those that are required or present, less --drop."""
+        """The baseline's profiles of the input columns to check.
+
+        They are the columns that the table has or is expected to have, except those named in
+        --drop.
+        """
         names = {*(profile.name for profile in self.base.expected_columns), *self.table.frame}
         return [p for p in self.base.columns if p.name in names and p.name not in self.skipped]
 
@@ -73,10 +77,10 @@ class CheckedTable:
         return int(frame[self.target].notna().sum()) if self.target in frame else 0
 
     def joint_check(self, tolerance: float) -> JointCheck | None:
-        """The test of the inputs' joint information about the target, ready to run.
+        """The test of whether the inputs together predict the target as well as in the baseline.
 
-        It is None if the baseline is from another version of the learners, or --drop skips an
-        input.
+        The test is returned without being run. The result is None if the baseline was made by
+        another version of kxray's models, or if --drop skips one of the inputs.
         """
         inputs = inputs_among(self.base.columns, self.base.model_columns)
         if self.base.estimator_version != ESTIMATOR_VERSION or self.skipped.intersection(inputs):

@@ -29,7 +29,7 @@ class Comparison(ABC):
     @property
     @abstractmethod
     def names(self) -> list[str]:
-        """The watched columns whose statistics are known."""
+        """The names of the monitored columns for which the table being checked has statistics."""
 
     @property
     @abstractmethod

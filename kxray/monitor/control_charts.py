@@ -77,9 +77,9 @@ class Measure:
 class Limits:
     """The lower and upper control limits `low` and `high`, around the usual value `centre`.
 
-    `lowest` is the lowest of the plausible forecasts. `error` is how far deliveries usually lie
-    from the centre, after the transform. If there is a `p_value`, a value outside the limits counts
-    only if that is significant too.
+    `lowest` is the lowest of the plausible point forecasts of the statistic. `error` is its largest
+    past forecast error after trimming, on the variance-stabilized scale. If there is a `p_value`, a
+    value outside the limits counts as a change only if the p-value is significant too.
     """
 
     centre: float
@@ -126,7 +126,10 @@ class ControlChart:
 
     @property
     def is_significant(self) -> bool:
-        """Whether the change is beyond sampling error, where that has been tested."""
+        """Whether the change from the usual value is statistically significant.
+
+        It is True if the limits come without a p-value, and False if there are no limits.
+        """
         return self.limits is not None and (self.limits.p_value or 0) <= POWER.alpha
 
     @cached_property

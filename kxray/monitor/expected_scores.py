@@ -72,7 +72,11 @@ class ScoredRows:
         return replace(self, frame=self.frame.iloc[rows], weights=weights, groups=groups)
 
     def usable(self, *, labelled: bool = False) -> "ScoredRows | None":
-        """The rows with a valid prediction (and a label, if asked), or None if they are too few."""
+        """The rows that have a valid prediction and, if `labelled`, a known outcome.
+
+        It is None if there are fewer than `EXPECTED.fewest_rows`, or a column that is needed is
+        missing.
+        """
         if not set(self.model.columns) <= set(self.frame):
             return None
         kept = self._has_valid_prediction
@@ -102,7 +106,10 @@ class ScoredRows:
 
     @property
     def calibration_inputs(self) -> Floats:
-        """The predictions as [rows, calibration splines], with probabilities as log odds."""
+        """The predictions in the form that is calibrated, with probabilities as log odds.
+
+        The shape is [rows, 1] for a number or two classes, and [rows, classes] for more classes.
+        """
         model, prediction = self.model, self.prediction
         if len(model.labels) <= 2:
             values = prediction.ranking[:, None]

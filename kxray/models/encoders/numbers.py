@@ -13,7 +13,10 @@ _SQUARABLE = 1e15  # a bound on magnitudes (and inverses) that are safe to squar
 
 @dataclass(frozen=True)
 class NumberEncoder:
-    """Clips a number to `bounds`, then gives value / unit − offset or, given `knots`, its rank."""
+    """Encodes a number as value / `unit`, clipped to `bounds`, minus `offset`.
+
+    If `knots` is set, the number is encoded as its rank among them instead.
+    """
 
     bounds: tuple[float, float]  # the training range, widened by its own length on either side
     unit: float = 1.0

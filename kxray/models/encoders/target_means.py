@@ -21,7 +21,11 @@ class TargetEncoder:
 
     @classmethod
     def fit_transform(cls, codes: Ints, responses: Responses) -> tuple["TargetEncoder", Floats]:
-        """The encoder, and the training rows' features, each from the other inner folds."""
+        """The fitted encoder, and the cross-fitted encodings of the training rows [rows, outputs].
+
+        Each row's encoding is its level's shrunken mean in the folds of `responses` other than its
+        own.
+        """
         weights, folds = responses.weights, responses.folds
         shape = (folds.max() + 1, codes.max() + 2)
         cells = np.ravel_multi_index((folds, codes), shape)
@@ -46,7 +50,10 @@ class TargetEncoder:
 
 
 def _prior_rows(sums: Floats, sizes: Floats, variance: float) -> float:
-    """The shrinkage, in rows: the variance within levels over that between them, by ANOVA."""
+    """The number of pseudo-rows with a response of 0 that shrink each level's mean.
+
+    It is the variance within levels divided by the variance between them, estimated by ANOVA.
+    """
     seen = sizes > 0
     excess = (sums[seen] ** 2 / sizes[seen]).sum() - variance * (seen.sum() - 1)
     between = max(excess / sizes.sum(), 0.01 * variance) + 1e-12

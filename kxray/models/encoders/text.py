@@ -35,7 +35,7 @@ class TextEncoder:
 
     @classmethod
     def texts_of(cls, column: pd.Series) -> Texts:
-        """The encoded texts of a column whose encoder will not be needed again."""
+        """The column's word counts, from an encoder that is fitted on it and then discarded."""
         texts = cls.fit(column).transform(column).texts
         assert texts
         return texts
@@ -54,9 +54,10 @@ class TextEncoder:
         return EncodedColumn(self._length_ranks(new)[codes], texts=texts)
 
     def _length_ranks(self, new: pd.Index) -> Floats:
-        """Ranks by length, for the known texts, the new ones and the blank.
+        """The rank by length of each training text, then of each `new` text, then NaN for a blank.
 
-        Each known text has a rank of its own, so that no two rows look like copies of each other.
+        Training texts of equal length get different ranks, so that rows with different texts do not
+        look like duplicates. A new text's rank lies between two of theirs.
         """
         lengths = self.known.str.len().to_numpy()
         ranks = np.argsort(np.argsort(lengths, kind="stable")) + 1.0

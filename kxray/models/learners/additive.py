@@ -23,7 +23,10 @@ def tune(tuning: Tuning) -> Tuned:
 
 @dataclass(frozen=True)
 class SparseAdditive(Linear):
-    """Fits a smooth curve to each important column. Its own penalty can shrink it to zero."""
+    """An additive model with a smooth curve for each important column.
+
+    Each curve has ridge penalties of its own, which can shrink it to zero.
+    """
 
     importance: Floats
 
@@ -92,7 +95,10 @@ def _cosines(position: Floats, distinct: int) -> list[Floats]:
 
 
 def _forward_selection(features: Floats, responses: Floats) -> Ints:
-    """The columns that forward selection takes, where there are too many for a term each."""
+    """The positions of the columns that forward stepwise least squares selects.
+
+    It is used when there are too many columns to give each a linear term.
+    """
     terms = np.nan_to_num(features - np.nan_to_num(features).mean(axis=0))
     terms /= np.sqrt(np.square(terms, dtype=float).sum(axis=0)) + 1e-20  # float32 could overflow
     residuals = responses - responses.mean(axis=0)

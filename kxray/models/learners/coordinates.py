@@ -98,7 +98,10 @@ class Coordinates:
 
 @dataclass(frozen=True)
 class Standardized:
-    """Z scores cut at ±8, for when there are too many columns to examine each."""
+    """Converts columns to z scores that are clipped at ±8, with 0 for a blank.
+
+    It is a cheaper substitute for `Coordinates`, which looks at each column's distribution.
+    """
 
     columns: Ints
     means: Floats
@@ -122,7 +125,7 @@ class Standardized:
 
 @dataclass(frozen=True)
 class Projection:
-    """A linear map of coordinates, onto the columns of `axes`."""
+    """A linear projection of the rescaled features: `coordinates(features) @ axes`."""
 
     coordinates: Callable[[Floats], Floats]
     axes: Floats

@@ -29,7 +29,11 @@ DISTANCE = DistanceConstants()
 
 
 def learn_distance(train: TrainingSet, start: Projection) -> Projection:
-    """A projection that refines `start`. Both have their most important axes first."""
+    """A linear projection of the features, in which near rows have similar targets.
+
+    It is found by gradient descent, within the leading axes of the projection `start`. Both `start`
+    and the result have their most important axes first.
+    """
     rng = np.random.default_rng(train.seed)
     train = train.capped()
     start = replace(start, axes=start.axes[:, : DISTANCE.most_axes])

@@ -74,7 +74,11 @@ _KERNELS = (Matern(True, 0.6), Matern(False, 2.0), Matern(True, 0.2))
 
 @dataclass(frozen=True)
 class Similarities:
-    """The Nyström feature map, whitened so that a ridge penalty is the kernel's norm."""
+    """The Nyström feature map: each point's kernel values to the centres, whitened.
+
+    After whitening, the sum of a fit's squared slopes is its squared norm in the kernel's function
+    space (RKHS), so ridge regression on these features is kernel ridge regression.
+    """
 
     shape: Matern
     centres: Floats
@@ -108,7 +112,7 @@ class Kernel:
         return self._ridge(rows).fit_subsets(rows, subsets)
 
     def _ridge(self, rows: TrainingSet) -> Ridge:
-        """A ridge on the similarities to the first rows, which serve as centres."""
+        """An unfitted ridge regression on Nyström features, whose centres are the first `rows`."""
         count = min(self.centres, _most_centres(rows) // (1 if rows.row_share == 1 else 2))
         similarities = Similarities.to(self.projection(rows.features[:count]), self.shape)
         basis = KernelBasis(self.projection, self.shape, similarities.centres)
@@ -133,10 +137,10 @@ def tune(tuning: Tuning) -> Tuned:
 
 
 def _most_centres(rows: TrainingSet) -> int:
-    """The largest number of Nyström centres.
+    """The upper limit on the number of Nyström centres.
 
-    It is higher with many classes, since each class needs centres and the trees then get few
-    rounds.
+    At --effort normal and above, it is higher if there are many classes. Each class needs centres
+    of its own, and the kernel matters more there, since boosted trees get few rounds.
     """
     has_many = rows.classes > FEW_CLASSES and rows.plan.tier == Tier.FULL
     return round(rows.plan.centres * (KERNEL.many_classes_factor if has_many else 1))
@@ -222,7 +226,11 @@ class _Trials:
         return _Trial(axes, similarities, penalty, slopes, error, degrees_of_freedom)
 
     def relearned_axes(self, trial: _Trial) -> Floats:
-        """The eigenvectors of the average gradient outer product, scaled by their eigenvalues."""
+        """New axes for the distance, stretched along the directions in which the fit changes most.
+
+        They are the eigenvectors of the average gradient outer product of the small fit `trial`.
+        Each is scaled by its eigenvalue, relative to the largest, to the power 0.35.
+        """
         points, centres = self.points[:1000] @ trial.axes, trial.similarities.centres
         weights = trial.similarities.shape.gradient_weights(points, centres)
         outer = np.zeros((points.shape[1],) * 2)

@@ -48,7 +48,10 @@ class Tuned:
 
 @dataclass
 class Tuning:
-    """A block's tuning split, and what the learners that were tuned before have found on it."""
+    """The training and validation rows on which hyperparameters are chosen.
+
+    Learners are tuned in turn, and it holds the results of the earlier ones for later ones to use.
+    """
 
     train: TrainingSet
     validation: TrainingSet
@@ -63,11 +66,14 @@ class Tuning:
 
     @cached_property
     def judged(self) -> TrainingSet:
-        """The validation rows on which learners are compared."""
+        """The first `pruning_rows` of the validation rows. Learners are compared on these."""
         return self.validation.head(self.train.plan.pruning_rows)
 
     def result(self, learner: Learner, model: Model | None = None, cost: float = 1.0) -> Tuned:
-        """The tuned learner with its validation predictions. Without `model`, it is fitted."""
+        """The learner, its fitted model and its predictions for the validation rows, as a `Tuned`.
+
+        If no `model` is given, one is fitted on the training rows.
+        """
         model = model or learner.fit(self.train)
         margins = predict_in_chunks(model, self.judged.features, self.train.outputs)
         return Tuned(learner, model, margins, cost)

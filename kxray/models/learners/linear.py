@@ -27,12 +27,16 @@ class Linear:
         return self.ridge(train.head(_ROWS_FOR_PENALTIES)).fit(train)
 
     def fit_subsets(self, rows: TrainingSet, subsets: Sequence[Ints]) -> list[Model]:
-        """The basis and its penalties are learned from the rows that all the subsets have."""
+        """A fitted model for each subset of the rows.
+
+        The models share a basis and penalties, which are learned from the rows common to all
+        subsets.
+        """
         common = reduce(np.intersect1d, subsets)
         return self.ridge(rows.take(common[:_ROWS_FOR_PENALTIES])).fit_subsets(rows, subsets)
 
     def ridge(self, rows: TrainingSet) -> Ridge:
-        """A basis, with the penalties that suit these rows."""
+        """An unfitted ridge regression, whose basis and penalty are estimated from these rows."""
         features, columns = rows.features, np.arange(rows.input_count)
         numeric = columns[rows.input_levels <= 2]
         basis: Basis

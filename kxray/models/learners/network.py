@@ -115,7 +115,7 @@ class Network:
 
 
 def _forward(layers: list[Floats], points: Floats) -> list[Floats]:
-    """The input of each layer, then the output."""
+    """The activations of a forward pass: `points`, each hidden layer's ReLUs, then the output."""
     activations = [points]
     for number, layer in enumerate(layers, 1):
         output = activations[-1] @ layer[:-1]

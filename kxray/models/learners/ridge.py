@@ -104,7 +104,11 @@ def learn_penalties(moments: Moments, groups: Ints, sparsity: float) -> tuple[Fl
 
 @dataclass(frozen=True)
 class Ridge:
-    """Ridge regression on a basis. For classes, `noise` rescales least squares to logits."""
+    """Ridge regression on basis functions or, for classes, penalized multinomial regression.
+
+    `noise` is the residual variance of a least-squares fit. For classes, it converts that fit's
+    slopes and penalty to the scale of logits.
+    """
 
     basis: Basis
     penalty: Floats | float

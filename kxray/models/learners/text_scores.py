@@ -24,7 +24,7 @@ def tune(tuning: Tuning) -> Tuned | None:
 
 
 def _score_columns(train: TrainingSet) -> tuple[slice, ...]:
-    """The feature columns of each text that has a score for every class."""
+    """For each text input that has a score for every class, the slice of features holding them."""
     return tuple(each for each in train.text_scores if each.stop - each.start == train.classes)
 
 
@@ -47,7 +47,11 @@ class TextScoreModel:
     weights: Floats
 
     def terms(self, features: Floats) -> Floats:
-        """[terms, rows, classes]: each text's scores, the prior, and minus its logarithm."""
+        """The terms whose weighted sum is the model's raw prediction, as [terms, rows, classes].
+
+        They are each text input's scores and the classes' prior probabilities, both multiplied by a
+        constant to approximate logits, and then −ln(prior).
+        """
         scores = [_LOGIT_PER_PROBABILITY * features[:, columns] for columns in self.columns]
         priors = np.array([_LOGIT_PER_PROBABILITY * self.prior, -np.log(self.prior)])
         return np.array([*scores, *priors[:, None].repeat(len(features), axis=1)], np.float32)

@@ -83,7 +83,10 @@ TreeFeature = Contrast | Cells
 
 @dataclass(frozen=True)
 class TreeFeatureEncoder:
-    """Gives each contrast's value, and the target's mean in each kind of cell."""
+    """Computes extra features for trees: differences or ratios of columns, and target encodings.
+
+    Each target encoding is a mean over the training rows in the same cell of a `Cells` grouping.
+    """
 
     contrasts: tuple[Contrast, ...]
     means: tuple[tuple[Cells, pd.Index, TargetEncoder], ...]  # with the keys of the training cells
@@ -111,7 +114,11 @@ class TreeFeatureEncoder:
 
 
 def find_features(tuning: Tuning, model: Model) -> tuple[TreeFeature, ...]:
-    """The candidates that predict the model's residuals, strongest first."""
+    """The extra features for trees that predict the residuals of `model`, strongest first.
+
+    The candidates are differences and ratios of columns, and groupings by one or two columns. The
+    result is empty unless the best does better than chance would among so many.
+    """
     train, validation = (
         tuning.train.head(TREE_FEATURES.training_rows),
         tuning.validation.head(TREE_FEATURES.validation_rows),
@@ -143,7 +150,11 @@ def find_features(tuning: Tuning, model: Model) -> tuple[TreeFeature, ...]:
 
 
 def _z_statistic(codes: Ints, residuals: Floats, training_rows: int) -> float:
-    """Tests whether validation residuals covary with their cells' mean training residuals."""
+    """The z statistic for the covariance of validation residuals with their cells' training means.
+
+    `codes` gives each row's cell, and a cell's training mean is the shrunken mean of its residuals
+    in the first `training_rows` rows. The other rows validate. A high z shows that the cells help.
+    """
     size = int(codes.max()) + 1
     sums = np.column_stack(
         [np.bincount(codes[:training_rows], each, size) for each in residuals[:training_rows].T]

@@ -65,9 +65,11 @@ def tune(tuning: Tuning) -> Tuned | None:
 
 
 def tune_oblique(tuning: Tuning) -> Tuned | None:
-    """Trees that may also split along the kernel's leading axes.
+    """Tunes boosted trees that can also split on linear combinations of the features.
 
-    Where learners are pruned, they are tried only if the kernel outweighs the plain trees.
+    The combinations are the leading axes of the distance that the kernel learner found. It returns
+    None if there is no such distance or there are many classes. If the plan drops weak learners, it
+    also returns None unless the kernel gets more weight than plain trees in a blend of the two.
     """
     train, distance = tuning.train, tuning.distance
     if train.classes > FEW_CLASSES or distance is None:
@@ -106,7 +108,11 @@ class TreeColumns:
         return self.assemble(features, self.encoder.transform(features), shuffle_probes=False)
 
     def assemble(self, features: Floats, derived: Sequence[Floats], shuffle_probes: bool) -> Floats:
-        """Builds the trees' input matrix. The probe columns need shuffling only for fitting."""
+        """The trees' input matrix: the used features, any projections of them, then any probes.
+
+        Probes are copies of features which, when shuffled, show how much importance chance alone
+        gives. `shuffle_probes` is needed only for fitting.
+        """
         features = np.hstack([features, *derived]) if derived else features
         parts = [features if len(self.used) == features.shape[1] else features.take(self.used, 1)]
         if self.directions:
@@ -193,7 +199,7 @@ class Trees:
         )
 
     def _start(self, train: TrainingSet, tuning_rows: int) -> tuple[TreeColumns, Any]:
-        """The fitted columns, and a booster that has no trees yet."""
+        """The fitted builder of the trees' input matrix, and an empty LightGBM booster."""
         encoder, derived = TreeFeatureEncoder.fit_transform(self.features, train)
         width = len(train.levels) + sum(each.shape[1] for each in derived)
         used = np.delete(np.arange(width), self.ignored)
@@ -234,7 +240,10 @@ def _best_round(booster: Any, train: TrainingSet) -> tuple[int, float]:
 
 
 def _levels(rows: TrainingSet, columns: TreeColumns) -> Ints:
-    """Each used feature's number of categories. Those that the encoder adds are numbers."""
+    """The number of categories of each feature that the trees use, or 0 for a numeric one.
+
+    The features that `TreeFeatureEncoder` adds are all numeric.
+    """
     return np.append(rows.levels, 0).take(columns.used, mode="clip")
 
 
@@ -270,7 +279,10 @@ def _rate_multipliers(plan: Plan) -> Floats:
 
 
 def _boost(booster: Any, multipliers: Floats) -> Iterator[int]:
-    """Grows a round for each multiplier of the rate, and yields the count so far."""
+    """Runs boosting one round at a time, and yields the number of rounds done after each.
+
+    `multipliers` has each round's learning rate, as a multiple of the initial rate.
+    """
     first, has_split = booster.params["learning_rate"], False
     for rounds, multiplier in enumerate(multipliers, 1):
         rate = min(first * multiplier, TREES.highest_rate)

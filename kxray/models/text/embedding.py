@@ -71,7 +71,10 @@ class SentenceEncoder:
 
     @cached_property
     def _unpooled_tokens(self) -> int:
-        """The number of leading tokens to leave out of the pooling: none, or the prefix's."""
+        """The number of tokens at the start of each text that are left out of its pooled vector.
+
+        It is the length of the prompt that precedes every text, or 0 if the model pools that too.
+        """
         if self.settings.pools_prefix or not self.settings.prefix:
             return 0
         prefix, marks = self._tokens("").tolist(), list(self.tokenizer.encode("").ids)

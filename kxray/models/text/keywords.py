@@ -34,7 +34,10 @@ class Keywords(NamedTuple):
 
 @dataclass(frozen=True)
 class KeywordModel:
-    """A keyword regression for each of several fits. Its scores are [texts, fits, outputs]."""
+    """Linear regressions on the presence of selected terms, one for each training set (fit).
+
+    Its predictions, `scores`, are [texts, fits, outputs].
+    """
 
     terms: Ints  # columns of `Terms.counts`
     slopes: Floats  # [terms, fits, outputs]
@@ -61,7 +64,10 @@ class KeywordModel:
 
 
 def find_keywords(terms: Terms, targets: TextTargets, threshold: float) -> list[Keywords]:
-    """For each fit, the terms whose t statistic passes `threshold`, given those before them."""
+    """For each training set in `targets`, the terms that forward selection takes, with slopes.
+
+    A term enters if its t statistic exceeds `threshold`, given the terms that are already selected.
+    """
     presence, weights = terms.presence[targets.texts], targets.weights
     sums = (weights[..., None] * targets.means).reshape(len(weights), -1)
     shape = presence.shape[1], *targets.variances.shape

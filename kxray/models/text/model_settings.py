@@ -58,7 +58,11 @@ class ModelSettings:
 
 
 def _prefix(files: ModelFiles) -> str:
-    """The model's default prompt, or else the one that suits features for a classifier."""
+    """The prompt to put before every text that the model embeds, or "" if it needs none.
+
+    It is the model's default prompt, or else its classification prompt. Failing those, it is the
+    query prompt of a model that expects one, such as an E5 model.
+    """
     settings = files.settings("config_sentence_transformers.json")
     prompts = {name.lower(): text for name, text in (settings.get("prompts") or {}).items()}
     for name in ((settings.get("default_prompt_name") or "").lower(), "classification"):

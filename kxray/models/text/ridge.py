@@ -64,7 +64,7 @@ class Tfidf:
         return cls(terms, texts, variances, ngram_variances, norm_weights, float(factor))
 
     def scales(self, counts: sparse.csr_array) -> Floats:
-        """[texts, 1]: what each text's counts are multiplied by, to even out their lengths."""
+        """The factors, as [texts, 1], that normalize each text's term counts for its length."""
         lengths = (counts @ self.norm_weights) ** TFIDF.length_power * self.norm_factor
         return np.asarray(1 / np.maximum(lengths, 1))[:, None]
 

@@ -46,9 +46,11 @@ class TextScorer:
     def fit_transform(
         cls, column: Texts, responses: Responses, table_rows: int = 0
     ) -> tuple["TextScorer", Floats]:
-        """The scorer, and the training rows' scores, each from a fit on the other inner folds.
+        """The fitted scorer, and cross-fitted predictions [rows, outputs] for the training rows.
 
-        Given `table_rows`, every training set from that table gets the same number of scores.
+        If there are very many outputs, only those with the most variance are predicted. The limit
+        depends on the number of rows. Pass the whole table's as `table_rows`, to get the same limit
+        for every training set from that table.
         """
         values = _commonest_outputs(responses.values, table_rows or len(responses.values))
         folds = responses.folds % TEXT_SCORER.folds
@@ -88,10 +90,11 @@ class TextScorer:
 def held_out_summary(
     column: Texts, responses: Floats, weights: Floats, folds: Ints | None = None
 ) -> Floats:
-    """One cross-fitted score per row, which represents its text in the data checks and screening.
+    """One number per row that summarizes a cross-fitted prediction of `responses` from its text.
 
-    For several classes it is the likeliest class's code, plus the rank of its score as a fraction.
-    Without `folds`, the rows of each text are held out together.
+    It stands in for the text in the data checks and screening. For one response it is the centred
+    prediction. For several classes it is the likeliest class's code, plus a fraction below 1 that
+    rises with that class's score. Without `folds`, the rows of each text are held out together.
     """
     if folds is None:
         folds = np.random.default_rng(0).permutation(column.codes.max() + 1)[column.codes]

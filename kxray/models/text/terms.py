@@ -46,7 +46,7 @@ class Terms:
 
     @classmethod
     def fit(cls, labels: pd.Index) -> "Terms":
-        """Learns the vocabulary of distinct texts, and counts them."""
+        """The vocabulary of the distinct texts `labels`, with each text's counts of its terms."""
         length, size = characters_to_read(labels), len(labels) + 1
         tokens, text_of = _tokens(labels, length)
         words, codes = dictionary_encoded(tokens)
@@ -65,7 +65,11 @@ class Terms:
         return cls(counts, _ngrams(words), words, pairs, length)
 
     def extended(self, labels: pd.Index) -> "Terms":
-        """A copy with more texts counted, placed before the blank. Unknown words are ignored."""
+        """A copy whose `counts` also has a row for each of the new texts `labels`.
+
+        The new rows go before the last row, which is for a blank. Words outside the vocabulary are
+        ignored.
+        """
         if labels.empty:
             return self
         tokens, text_of = _tokens(labels, self.length)
@@ -115,7 +119,10 @@ class Texts:
 
 
 def _tokens(labels: pd.Index, length: int) -> tuple[Any, Ints]:
-    """The words and marks of all texts in one Arrow array, and the text that each comes from."""
+    """The words and punctuation marks of all texts in one Arrow array, and each one's text number.
+
+    Only the first `length` characters of each text are read.
+    """
     texts = pd.Series(labels.str.slice(0, length).insert(len(labels), ""), dtype="string[pyarrow]")
     split = split_words(pa.table({"text": texts})["text"].combine_chunks())
     return split.flatten(), np.asarray(pc.list_parent_indices(split)).astype(np.int32)
@@ -129,7 +136,7 @@ def _adjacent_pairs(text_of: Ints, codes: Ints, words: int) -> tuple[Ints, Ints]
 
 
 def _counted(rows: Ints, codes: Ints, shape: tuple[int, int]) -> sparse.csr_array:
-    """How often each row has each code."""
+    """A sparse matrix whose entry [i, j] counts how often `rows` is i and `codes` is j."""
     cells = rows.astype(np.int32, copy=False), codes.astype(np.int32, copy=False)
     return sparse.csr_array((np.ones(len(rows), np.float32), cells), shape=shape)
 

@@ -138,9 +138,10 @@ class MedianForecaster:
         return _Backtest(forecasts, errors, distant, alternatives)
 
     def _turn_effects(self, errors: Floats, usual_error: float) -> Floats:
-        """The amounts by which the forecast may shift if the next delivery starts or ends a month.
+        """The possible shifts of the forecast, if the next delivery is at a month's start or end.
 
-        They are the unusually large forecast errors on earlier such days. On other days it is [0].
+        They are the signed forecast errors on earlier such days, with 0 for any that is no larger
+        than `usual_error`. If the next delivery falls on any other day, the result is [0].
         """
         kinds, kind = self._month_turns[:-1], self._month_turns[-1]
         effects = np.where(np.abs(errors) > usual_error, errors, 0)
@@ -171,7 +172,10 @@ class MedianForecaster:
 
     @cached_property
     def _horizon(self) -> float:
-        """The forecast horizon: the time from the last delivery to this one, in usual intervals."""
+        """The forecast horizon: the time from the last delivery to `now`, in steps, and at least 1.
+
+        A step is the median time between deliveries.
+        """
         return 1.0 if self.now is None else max((self.now - self.times[-1]) / self._step, 1.0)
 
     @cached_property
@@ -180,9 +184,11 @@ class MedianForecaster:
         return max(round(min(self._horizon, len(self.times) / 3)), 1)
 
     def _extrapolated(self, near: float, far: float) -> float:
-        """The forecast error at the real horizon, by a power law with an exponent of at most 1.
+        """The size of the forecast error at `_horizon`, extrapolated from two backtests.
 
-        `near` is the error at horizon 1, and `far` the error at the backtest's horizon.
+        `near` is its size at horizon 1, and `far` its size at `_backtest_horizon`. It is taken to
+        grow as a power of the age of the values that the forecast uses, with an exponent of at most
+        1.
         """
         if far <= near or not near:
             return max(near, far)
@@ -194,7 +200,11 @@ class MedianForecaster:
 
     @cached_property
     def _windows(self) -> list[tuple[Ints, Ints]]:
-        """Each seasonality's `_season_windows`, at horizon 1 and at the backtest's horizon."""
+        """For each candidate seasonality, the positions of the deliveries that each forecast uses.
+
+        Each entry has two results of `_season_windows`: at horizon 1, and at the backtest's
+        horizon.
+        """
         windows = []
         for seasons in self._seasonalities():
             near, horizon = _season_windows(seasons, 1), self._backtest_horizon
@@ -220,10 +230,11 @@ class MedianForecaster:
 
 
 def _season_windows(seasons: Ints, gap: int) -> Ints:
-    """The positions of the deliveries whose median forecasts each one, padded with -1.
+    """For each past delivery and the next, the positions of those whose median is its forecast.
 
-    The shape is [deliveries + 1, window]. They are the latest deliveries of the same season that
-    lie at least `gap` earlier. The first deliveries have too few of those, and use later ones too.
+    The shape is [deliveries + 1, window], padded with -1. A past delivery's window holds the latest
+    deliveries of the same season that lie at least `gap` positions earlier. The first deliveries
+    have too few of those, and use later ones too. The next delivery's window ignores `gap`.
     """
     count, lags = len(seasons) - 1, np.arange(FORECAST.window)
     windows = np.full((count + 1, FORECAST.window), -1)
@@ -282,7 +293,7 @@ def _trimmed_maximum(errors: Floats) -> float:
 
 
 def _rms(errors: Floats) -> float:
-    """The root mean square of the errors, after trimming."""
+    """The root mean square of the sorted `errors`, without the largest few."""
     kept = errors[: _untrimmed_count(len(errors))]
     return math.sqrt(kept @ kept / len(kept))
 

@@ -60,7 +60,11 @@ class FeedHistory:
 
     @cached_property
     def links(self) -> Floats:
-        """The strength of each link's association in each delivery, or NaN if it is unknown."""
+        """How strongly each monitored pair of columns (link) is associated in each delivery.
+
+        The shape is [deliveries, links], with NaN where it is unknown. See `links.py` for the
+        measure.
+        """
         unknown = [None] * len(self.feed.links)
         return np.array([delivery.links or unknown for delivery in self.deliveries], float)
 
@@ -153,7 +157,10 @@ class HistoryComparison(Comparison):
 
 
 def _half_width(measure: Measure, forecast: MedianForecast) -> float:
-    """The half-width of the prediction interval, after the transform."""
+    """The half-width of a statistic's prediction interval, on its variance-stabilized scale.
+
+    It combines the past forecast errors with the newest delivery's extra sampling error.
+    """
     precedent = HISTORY.precedent_factor * forecast.second_largest_error * measure.lenient
     cap = max(measure.gross_change, HISTORY.gross_factor * forecast.error)
     historical = min(max(forecast.half_width, precedent), cap)
@@ -161,7 +168,7 @@ def _half_width(measure: Measure, forecast: MedianForecast) -> float:
 
 
 def _unprecedented(measure: Measure, forecast: MedianForecast) -> float:
-    """The size, after the transform, from which a change counts as far beyond any past one.
+    """The smallest change that counts as far beyond any past one, on the variance-stabilized scale.
 
     It is a multiple of the largest past forecast error. Past errors may have been small by chance,
     so it is also at least several standard errors, unless the statistic has never varied.
@@ -176,9 +183,9 @@ def _unprecedented(measure: Measure, forecast: MedianForecast) -> float:
 def _standard_error(measure: Measure) -> float:
     """The part of the newest value's standard error that past forecast errors do not include.
 
-    They already include the sampling variance at the usual delivery size, so only a smaller
-    delivery's excess is added. They include none if the same entities recur in every delivery, so a
-    minimum share is always added.
+    Past errors already include the sampling variance of a delivery of the usual size, so this
+    counts only the extra variance of a smaller delivery. But they include no sampling variance if
+    the same entities recur in every delivery, so at least `least_sampling_share` of it is counted.
     """
     if (rows := measure.rows) is None:
         return measure.standard_error

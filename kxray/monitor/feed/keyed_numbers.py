@@ -55,14 +55,17 @@ class KeyedNumbers:
         return KeyedNumbers(self.hashes[kept], {name: x[kept] for name, x in self.numbers.items()})
 
     def numbers_at(self, hashes: Hashes) -> dict[str, Floats]:
-        """The numbers of these keys, with NaN for a key that is absent."""
+        """Each column's values at the keys with these `hashes`, or NaN for an absent key."""
         at = pd.Index(self.hashes).get_indexer(pd.Index(hashes))
         return {name: np.append(x, np.nan)[at] for name, x in self.numbers.items()}
 
 
 @dataclass(frozen=True)
 class KeyedRows:
-    """The hashed key and numeric values of every row. Rows outside a sample have NaN values."""
+    """The hashed --key and the numeric values of every row of a table.
+
+    If only a sample of the table was read, the other rows have their keys but NaN for their values.
+    """
 
     scan: RuleScan
     key: tuple[str, ...]
@@ -114,7 +117,10 @@ class KeyChanges:
 
     @cached_property
     def now(self) -> dict[str, Floats]:
-        """The current numbers of the last delivery's keys, in the columns that both have."""
+        """For each column in both deliveries, its current values at the keys of `last`.
+
+        They are in the order of `last.hashes`, with NaN for a key that has gone.
+        """
         numbers = self.current.numbers_at(self.last.hashes)
         return {name: x for name, x in numbers.items() if name in self.last.numbers}
 

@@ -27,10 +27,10 @@ _MOST_GONE = 0.9
 
 
 def with_key_history_reset(base: Baseline, policy: StoragePolicy) -> tuple[Baseline, list[Notice]]:
-    """The baseline with its per-key history cleared, ready to track its current --key.
+    """The baseline with its per-key history cleared, ready to track its --key, and any warning.
 
-    A personal key is not tracked, since anyone who can guess a value could test it against the
-    stored hashes. A warning of that is returned too.
+    If a column of the key may hold personal data, the key is not tracked and the warning says so.
+    Anyone who can guess a value could otherwise test it against the stored hashes.
     """
     assert base.feed
     key = tracked_key(base)
@@ -91,9 +91,10 @@ def without_key_statistics(delivery: Delivery) -> Delivery:
 
 
 def with_unchanged_key_statistics(old: Delivery, resent: Delivery) -> Delivery:
-    """A resent delivery with the per-key statistics of the one that it replaces.
+    """The delivery `resent`, with the per-key statistics of the delivery `old` that it replaces.
 
-    They are kept only if the number of rows is the same, and for the columns whose sums are.
+    Nothing is copied unless both have the same number of rows. A column's statistics are copied
+    only if its sum is also the same in both.
     """
     if old.gone_keys is None or old.rows != resent.rows:
         return resent

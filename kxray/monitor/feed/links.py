@@ -62,7 +62,10 @@ class PairCounts:
         return links, np.reshape([kept[link.columns][1] for link in links], (-1, self._count)).T
 
     def agreements(self, links: Sequence[Link]) -> Floats:
-        """The strength of each link's association, as [deliveries, links]; NaN without a column."""
+        """How strongly each delivery follows each link's pattern, as [deliveries, links].
+
+        It is NaN for a link if the table lacks either of its columns.
+        """
         agreements = np.full((self._count, len(links)), np.nan)
         for at, link in enumerate(links):
             if all(name in self.table.codes for name in link.columns):
@@ -86,10 +89,11 @@ class PairCounts:
         )
 
     def _fit_link(self, pair: ColumnPair) -> tuple[float, Link, Floats]:
-        """The pair's stability, link and leave-one-delivery-out agreements.
+        """Fits a link to a pair of columns, and returns (stability, link, agreement by delivery).
 
-        Numeric columns are binned by value or by rank within each delivery, whichever is more
-        stable.
+        Stability is the median agreement divided by its standard deviation. Each delivery's
+        agreement is with the pattern of the other deliveries. Numeric columns are binned by value
+        or by rank within each delivery, whichever gives the higher stability.
         """
         fits = []
         for ranked in sorted({False, any(name in self._ranks for name in pair)}):
@@ -118,7 +122,8 @@ class PairCounts:
     def _counts(self, pair: ColumnPair, *, ranked: bool) -> Floats:
         """The pair's contingency table in each delivery, as [deliveries, bins, bins].
 
-        Unlisted labels and blanks have a bin each.
+        Blanks have one bin, and the labels that a column's profile does not list share another. If
+        `ranked`, numeric columns are binned by their ranks within each delivery.
         """
         down, across = (len(self.table.profiles[name].counts) for name in pair)
         first, second = (

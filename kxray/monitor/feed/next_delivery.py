@@ -57,7 +57,10 @@ def _key_changes(checked: CheckedTable, feed: Feed) -> KeyChanges | None:
 
 
 def _periods(checked: CheckedTable, feed: Feed) -> Periods | None:
-    """The rows' periods, or None if the table does not say which delivery it is."""
+    """The period, such as the day, that each row of the checked table belongs to.
+
+    It is None if the feed's period column is absent, is skipped, or has no usable values.
+    """
     if feed.column in checked.skipped or feed.column not in checked.table.frame:
         return None
     periods = later_periods(checked.table, feed)

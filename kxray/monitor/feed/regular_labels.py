@@ -48,9 +48,10 @@ def run_lengths(is_present: Bools) -> Ints:
 def regular_labels(
     profile: ColumnProfile, column: pd.Series, periods: Periods, policy: StoragePolicy
 ) -> tuple[str, ...]:
-    """The labels that occur in several consecutive deliveries, and are not yet counted.
+    """The column's labels that occur in several consecutive deliveries, and `profile` lacks.
 
-    Personal labels are left out. It is empty if most rows have labels that do not recur.
+    In a table of few deliveries, a label needs enough rows instead. Labels that may be personal
+    data are left out. The result is empty if too many rows have labels that do not recur.
     """
     first = max(len(periods.names) - PERIODS_WITH_REGULAR_COUNTS, 0)
     is_used = (periods.codes >= first) & column.notna().to_numpy()

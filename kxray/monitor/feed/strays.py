@@ -77,10 +77,10 @@ def stray_in_history(times: Floats, sizes: Ints, unit: Unit) -> Bools:
 
 
 def stray_in_update(periods: Periods, feed: Feed, *, trusted: bool) -> Bools:
-    """A mask of the periods of an update that are stray, and so must not be stored.
+    """A mask of the stray periods in a table that is being added to the feed's history.
 
-    They are too small, or too far in time from the history. If `trusted`, only periods that are
-    small compared with the table's largest can be stray.
+    A period is stray if it has too few rows, or is too far in time from the history. If `trusted`,
+    it must also have less than `small_share` of the rows of the table's largest period.
     """
     times, sizes = periods.times, periods.sizes
     stored_times, stored_sizes = _times_and_sizes(feed)
@@ -102,10 +102,11 @@ def stray_in_update(periods: Periods, feed: Feed, *, trusted: bool) -> Bools:
 
 
 def is_far(times: Floats, feed: Feed) -> Bools:
-    """A mask of the sorted `times` that are far from the history's, or are in the future.
+    """A mask of the sorted `times` that lie far from the feed's deliveries, or in the future.
 
-    A long run of distant times is not masked, since it means that the feed has resumed. The future
-    is ruled out only if the history ends in the past, since some feeds are dated ahead.
+    A long run of distant times does not count as far, since it means that the feed has resumed.
+    Future times are allowed if the history itself ends in the future, since some feeds are dated
+    ahead.
     """
     stored = _times_and_sizes(feed)[0]
     every = np.union1d(stored, times)
@@ -118,8 +119,10 @@ def is_far(times: Floats, feed: Feed) -> Bools:
 def is_far_ahead(times: Floats, feed: Feed, *, is_to_be_added: bool) -> Bools:
     """A mask of the sorted `times` that are too far ahead to be the feed's next delivery.
 
-    A baseline that is never updated falls behind. So unless the delivery `is_to_be_added`, it may
-    be up to `checked_far_steps` ahead, or any distance if it is dated about today.
+    These are the times after the last delivery that `is_far` marks. But a baseline that is never
+    updated falls behind. So unless the delivery `is_to_be_added` to it, a time that is not in the
+    future passes if it is about today, or within `checked_far_steps` usual intervals of the last
+    delivery.
     """
     stored = _times_and_sizes(feed)[0]
     is_ahead = is_far(times, feed) & (times > stored[-1])
@@ -134,7 +137,10 @@ def is_far_ahead(times: Floats, feed: Feed, *, is_to_be_added: bool) -> Bools:
 
 
 def ends_after_gap(feed: Feed) -> bool:
-    """Whether a dated feed's last delivery came several steps after the one before it."""
+    """Whether the feed has dates, and the gap before its last delivery is unusually long.
+
+    That is more than `STRAYS.near_steps` times the median time between deliveries.
+    """
     times = _times_and_sizes(feed)[0]
     return feed.is_dated and bool(times[-1] - times[-2] > STRAYS.near_steps * _step(times))
 
@@ -164,7 +170,11 @@ def _today() -> float:
 
 
 def without_stored_strays(base: Baseline) -> tuple[Baseline, tuple[str, ...]]:
-    """The baseline without any small stray periods that format 2 stored, and their names."""
+    """The baseline without its small stray periods, and the names of those that were removed.
+
+    Only baseline files of format version 2 or older can hold any. Newer ones are returned
+    unchanged.
+    """
     if not (feed := base.feed) or base.format_version > 2:
         return base, ()
     times, sizes = _times_and_sizes(feed)
