@@ -16,9 +16,11 @@ MOST_LISTED_ROWS = 20
 
 @dataclass(frozen=True)
 class Trace:
-    """The data of a control chart: a statistic's `value` now, and its `history` in `periods`.
+    """The data for drawing the control chart of one statistic, such as a column's mean.
 
-    Most comparable deliveries lie from `low` to `high`. The control `limits` are wider.
+    `value` is the statistic in the checked table, and `history` has its value in each of the past
+    `periods`. `low` to `high` is its usual range: the expected value, plus or minus the usual
+    deviation from it. `limits` are the lower and upper control limits.
     """
 
     label: str
@@ -35,10 +37,10 @@ class Trace:
 class Finding:
     """A fault that `check` has found in `columns`, or in the whole table if none is named.
 
-    `size` runs from 0 to 1, and is what --tolerance is compared with. `p_value` is corrected for
-    multiple tests, and is None if no significance test was made. `echo_of` is the position of an
-    earlier finding that probably caused this one. `rows` are the first rows at fault, if the rule
-    is about rows, numbered from 1 without the header.
+    `size` is the fault's severity from 0 to 1, which is compared with --tolerance. `p_value` is
+    corrected for multiple tests, and is None if no significance test was made. `echo_of` is the
+    index, in the list of findings, of an earlier one that probably caused this one. If single rows
+    are at fault, `rows` has the first few row numbers, counted from 1 without the header.
     """
 
     code: FindingCode

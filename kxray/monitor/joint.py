@@ -34,7 +34,11 @@ def inputs_among(profiles: Iterable[ColumnProfile], predictions: Collection[str]
 def problem_of(
     monitored: MonitoredTable, inputs: Sequence[str], task: Task, rows: int, options: Options
 ) -> Problem | None:
-    """The prediction problem on a sample of `rows` labelled rows, or None if it is unusable."""
+    """The problem of predicting the target from `inputs`, on a random sample of the table.
+
+    The sample has up to `rows` distinct rows whose target is not blank. The result is None if
+    `prepare` rejects the sample as unfit for learning.
+    """
     frame = monitored.frame
     taken = np.sort(_shuffled_labelled_rows(monitored, str(options.target), options.seed)[:rows])
     whole = replace(monitored.dataset, inputs=frame[list(inputs)])
@@ -51,7 +55,11 @@ def problem_of(
 
 
 def measure(problem: Problem) -> StoredCurvePoint:
-    """The joint information and scores that fast learners reach on the problem's held-out rows."""
+    """One point of a learning curve, from fitting fast models to the problem.
+
+    It has their held-out scores, and the estimated mutual information with the target, in nats, of
+    all inputs together and of each text column alone.
+    """
     texts = (
         univariate_information(problem.only(problem.inputs.free_text))
         if problem.inputs.free_text
@@ -73,7 +81,11 @@ def measure(problem: Problem) -> StoredCurvePoint:
 def learning_curve(
     monitored: MonitoredTable, inputs: Sequence[str], task: Task, options: Options
 ) -> tuple[StoredCurvePoint, ...]:
-    """The joint information at doubling sample sizes, to compare with a table of any size."""
+    """The mutual information of all inputs with the target, estimated at doubling sample sizes.
+
+    The smallest sample comes first. The largest has all distinct rows with a known target, up to
+    `MOST_ROWS`. A later table can then be compared with the estimate for its own number of rows.
+    """
     top = min(len(_shuffled_labelled_rows(monitored, str(options.target), options.seed)), MOST_ROWS)
     sizes = [top >> halvings for halvings in range(top.bit_length())]
     wanted = [size for size in reversed(sizes) if size >= _SMALLEST_CURVE_SIZE or size == top]
@@ -97,7 +109,11 @@ def information_at(curve: Sequence[StoredCurvePoint], rows: float) -> tuple[floa
 def scores_at(
     curve: Sequence[StoredCurvePoint], rows: float, of: Literal["metrics", "texts"] = "metrics"
 ) -> dict[str, Estimate]:
-    """Each stored score interpolated at `rows`, or taken from the nearer end of the curve."""
+    """The learning curve's estimates at a sample size of `rows`, interpolated in log rows.
+
+    They are the scores by metric or, if `of` is "texts", each text column's mutual information with
+    the target. Outside the curve's range of sizes, the values at its nearer end are returned.
+    """
     scores = {}
     for name in getattr(curve[-1], of) if curve else ():
         points = {p.rows: stored[name] for p in curve if name in (stored := getattr(p, of))}

@@ -59,10 +59,10 @@ class ScoreComparison:
 
 @dataclass(frozen=True)
 class TextSignal:
-    """A text column's mutual information with the target, in nats.
+    """A text column's mutual information with the target, in nats, in the baseline and now.
 
-    `then` is estimated on `rows` rows of the baseline, `now` on as many of the checked table, and
-    `whole` at the largest size on the baseline's learning curve.
+    `now` is estimated on `rows` rows of the checked table. `then` is the baseline's estimate at
+    that same sample size, and `whole` is the baseline's estimate from its largest sample.
     """
 
     name: str
@@ -129,10 +129,11 @@ class JointCheck:
     def run(
         self, relations: Sequence[RelationChange], earlier: Sequence[Finding]
     ) -> JointOutcome | None:
-        """The joint information then and now, with any findings; None if it cannot be measured.
+        """Compare the inputs' mutual information with the target in the baseline and in this table.
 
-        A loss is not reported if there is any other finding, such as one in `earlier`. A gain is
-        reported unless another finding is also a gain.
+        The result has both estimates and any findings, or is None if this table allows no estimate.
+        A significant fall is a finding only if nothing else has been found, in `earlier` or in a
+        text column. A significant rise is a finding unless there is already a "gained_signal".
         """
         if not (problem := self._problem(self.options.seed)):
             return None
@@ -167,7 +168,10 @@ class JointCheck:
         return problem if is_large_enough else None
 
     def _is_replicated(self, now: StoredCurvePoint) -> bool:
-        """Whether a change is significant with two seeds, as a learner can fail by chance."""
+        """Whether the change in information is significant, and is so again with another seed.
+
+        Both changes must have the same sign. This guards against a fit that is poor by chance.
+        """
         sign = self._significant_sign(now)
         again = self._problem(self.options.seed + 1) if sign else None
         return again is not None and self._significant_sign(measure(again)) == sign
@@ -178,10 +182,11 @@ class JointCheck:
         return sign if size > self.tolerance and z > _CRITICAL_Z else 0
 
     def _change(self, now: StoredCurvePoint) -> tuple[int, float, float]:
-        """The sign, relative size and z-score of the change in joint information.
+        """The sign (1 for a rise, else -1), relative size and z-score of the change in information.
 
-        Size and z-score count only the part of the change that is beyond what the baseline's
-        learning curve gives for somewhat fewer or more rows.
+        The change is the distance of `now` from the range of values that the baseline's learning
+        curve takes within a factor `JOINT.row_factor` of the same sample size. The relative size is
+        that distance divided by the larger of the baseline's and the current information.
         """
         then, error = information_at(self.base.curve, now.rows)
         factors = 1, 1 / JOINT.row_factor, JOINT.row_factor

@@ -64,7 +64,11 @@ class MisplacedValues:
         return [name for name in names if header_test(name) and name not in self.policy.public]
 
     def _has_moved(self, source: str, target: ColumnProfile, rows: Ints) -> bool:
-        """Whether `source` has lost its personal cells, or holds cells like those of `target`."""
+        """Whether the personal values of the column `source` seem to have left it, in these rows.
+
+        Its cells must no longer look personal. Unless the baseline marks `source` as personal, most
+        of them must also fit the range or labels of `target`, as if the two had been swapped.
+        """
         if _look_personal(source, self._cells(source, rows)):
             return False
         if source in self.base.profiles and self.base.profiles[source].personal:
@@ -73,7 +77,10 @@ class MisplacedValues:
         return is_odd is not None and bool(is_odd[rows].mean() < 0.5)
 
     def _unfamiliar(self, name: str, profile: ColumnProfile) -> Bools | None:
-        """A mask of the cells outside the range or labels of `profile`, or None if unknown."""
+        """A mask of the rows in which the column `name` is outside `profile`'s range or labels.
+
+        It is None if the profile stores neither, or if the column is missing or of another type.
+        """
         if name not in self.table.frame or (profile.span is None and profile.labels is None):
             return None
         if (column := as_kind(self.table, name, profile.read_as)) is None:

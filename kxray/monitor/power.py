@@ -72,9 +72,11 @@ def relation_power(relation: Relation, base: Baseline, rows: float = 0) -> Relat
 
 
 def baseline_r2(base: Baseline) -> float:
-    """The generalized R² of the target on all inputs in the baseline.
+    """The generalized R², 1 - exp(-2 I), of the target on all inputs in the baseline.
 
-    It is the largest of the learners' figure, that of any one contingency table, and a floor.
+    The mutual information I is the largest of the estimates from the end of the learning curve and
+    from each highly significant contingency table with the target. The result is at least
+    `POWER.least_r2`, so that it is safe to divide by.
     """
     tables = (effective_counts(r) for r in base.relations if r.against == base.target_name)
     nats = [corrected_information(table) for table in tables if independence_p_value(table) < 1e-6]
@@ -83,7 +85,10 @@ def baseline_r2(base: Baseline) -> float:
 
 
 def r2_alone(base: Baseline) -> dict[str, float]:
-    """Each column's univariate generalized R² for the target; in a feed, the median delivery's."""
+    """The generalized R² of the target on each column alone, by column name.
+
+    For a baseline with a history of deliveries, it is the median over those deliveries.
+    """
     if base.feed:
         summaries = (item for delivery in base.feed.deliveries for item in delivery.columns.items())
         shares = pd.DataFrame([(name, s.r2) for name, s in summaries], columns=["column", "r2"])
@@ -99,7 +104,11 @@ def significant_for_target(relations: Sequence[RelationPower]) -> list[RelationP
 
 
 def can_detect_signal_loss(relations: Sequence[RelationPower]) -> bool:
-    """Whether shuffling the target, or inputs that hold half the signal, would be detected."""
+    """Whether the checked table has enough rows to detect that the target's associations are lost.
+
+    Of the significant relations to the target, the loss of at least one must be detectable. Those
+    in which the shuffling of any column would be detected must also hold half of the summed R².
+    """
     significant, detectable = significant_for_target(relations), _detectable_columns(relations)
     covered = sum(r.r2 for r in significant if detectable.issuperset(r.columns))
     return (
@@ -118,7 +127,12 @@ def underpowered_columns(relations: Sequence[RelationPower], total_r2: float) ->
 
 
 def rows_needed(base: Baseline) -> int | None:
-    """About how many labelled rows a healthy table needs to pass; None if no number would do."""
+    """About how many rows a table needs for `check` to have the power to pass it.
+
+    If there is a target, only rows in which it is known count. The result is None if no size up to
+    20,000 is enough, or if the baseline shows no association with its target and is itself too
+    small to rule one out.
+    """
     significant = [r for r in base.relations if relation_power(r, base).is_significant]
     if base.target is None:
         links = ([relation_power(r, base, rows) for r in significant] for rows in _SIZES_TRIED)

@@ -33,7 +33,10 @@ class StoragePolicy:
 
     @classmethod
     def of(cls, table: RawTable, options: Options, base: Baseline | None = None) -> "StoragePolicy":
-        """The policy for a table that this run has read. `options` override what `base` has."""
+        """The storage policy for `table`, from its cells and from --private and --public.
+
+        Where `options` and the earlier baseline `base` disagree about a column, `options` decides.
+        """
         record = current_record()
         names = tuple(sorted(record.names.union(table.frame.columns, base.ignored if base else ())))
         private, public = (base.private, base.public) if base else ((), ())
@@ -74,7 +77,11 @@ class StoragePolicy:
         return True
 
     def refuse_personal(self, name: str, labels: Iterable[str], role: str, remedy: str) -> None:
-        """Raise `InputError` if the column or a label is personal, since its `role` stores them."""
+        """Raise `InputError` if the column `name` or any of its `labels` may be personal.
+
+        It is for columns whose values a baseline has to store. In the message, `role` says what the
+        column is used as, and `remedy` what the user can do instead.
+        """
         if self.is_personal(name) or not all(self.may_store(name, label) for label in labels):
             raise InputError(
                 f"A baseline stores the values of {role}, and those of '{name}' may be personal. "
@@ -83,11 +90,11 @@ class StoragePolicy:
 
 
 def without_personal_values(base: Baseline, policy: StoragePolicy) -> tuple[Baseline, list[Notice]]:
-    """A feed's baseline without the values that `policy` forbids, and warnings of what went.
+    """A copy of a feed's baseline without personal values, and warnings that say what was removed.
 
-    The result is in the current format. If the baseline already was, its columns were examined when
-    they were added, and only --private removes their values. That keeps one faulty delivery from
-    erasing a column's history.
+    A baseline in an older file format is searched for personal values, and upgraded. One in the
+    current format was searched as its columns were added, so only columns named by --private lose
+    their values. Thus one faulty delivery cannot erase a column's history.
     """
     is_old, notices = base.format_version < FORMAT_VERSION, list[Notice]()
     valued = [profile for profile in base.profiles.values() if profile.read_as in VALUED_KINDS]
@@ -114,9 +121,10 @@ def without_personal_values(base: Baseline, policy: StoragePolicy) -> tuple[Base
 
 
 def with_policy(base: Baseline, policy: StoragePolicy) -> tuple[Baseline, list[Notice]]:
-    """The baseline with --private and --public stored, and a warning if --where was left out.
+    """A copy of the baseline that records --private and --public, and a list of warnings.
 
-    A --where is not stored if it contains a personal value.
+    If the stored --where contains a personal value, it is removed and the list has a warning of
+    that. Otherwise the list is empty.
     """
     base = base.revised(private=policy.private, public=policy.public)
     if policy.may_store_expression(base.settings.get("where")):
@@ -130,7 +138,7 @@ def with_policy(base: Baseline, policy: StoragePolicy) -> tuple[Baseline, list[N
 
 
 def unstored_warnings(names: Sequence[str]) -> Iterator[Notice]:
-    """A warning that these personal columns are watched only for blanks and repeats, if any."""
+    """Yield one warning that these columns' values are not stored, unless `names` is empty."""
     if names:
         message = (
             f"The baseline holds no values of {listed(names)}, which may be personal, so only "

@@ -109,7 +109,7 @@ def bin_codes(profile: ColumnProfile, column: pd.Series) -> Ints:
 
 
 def label_codes(labels: Sequence[str], column: pd.Series) -> Ints:
-    """Each row's index in `labels`: len(labels) for any other label, and one more for a blank."""
+    """Each row's index in `labels`: len(labels) for another label, len(labels) + 1 for a blank."""
     rows, found = pd.factorize(column)
     if not labels:
         return np.asarray(rows < 0, int)
@@ -128,7 +128,7 @@ def unlisted_labels(profile: ColumnProfile, column: pd.Series) -> list[str]:
 
 
 def _cut(label: str, known: Sequence[str]) -> str:
-    """The start of a label, long enough to tell it from the `known` ones."""
+    """The label truncated for a message, but left long enough to differ from the `known` labels."""
     if len(label) <= _LONGEST_QUOTE:
         return label
     agreements = (map(operator.eq, label, other) for other in known)
@@ -201,9 +201,11 @@ def _edges(known: Floats, most: int) -> tuple[float, ...]:
 
 
 def _span(values: Floats, design: RowDesign) -> Span:
-    """The usual range: the 1st to the 99th percentile, widened by a quarter at each end.
+    """The usual range of the values, with the weighted share of them that lies outside it.
 
-    A range of zero width is widened further, so that it covers the 1s of a rare indicator.
+    It is the 1st to the 99th percentile, extended at each end by a quarter of that width. If the
+    two are equal, it is extended by their absolute value, or by 1 if they are 0, which covers the
+    1s of a rare indicator. It does not go below 0 unless some value does.
     """
     known = values[~np.isnan(values)]
     low, high = np.quantile(known, [0.01, 0.99]).tolist()
@@ -224,7 +226,10 @@ def _rounded_to(number: float, precision: float) -> float:
 
 
 def common_labels(column: pd.Series, *, target: bool = False) -> tuple[str, ...]:
-    """The labels that enough rows have for them to be stored, commonest first."""
+    """The labels that are frequent enough to store, commonest first and at most `MOST_BINS`.
+
+    A label of the target needs 5 rows. A label of an input needs 10 rows and 0.5% of all rows.
+    """
     fewest = FEWEST_ROWS if target else max(2 * FEWEST_ROWS, _RAREST_LABEL * len(column))
     counts = column.value_counts().sort_index().sort_values(ascending=False, kind="stable")
     return tuple(map(str, counts.index[counts >= fewest][:MOST_BINS]))
@@ -233,9 +238,10 @@ def common_labels(column: pd.Series, *, target: bool = False) -> tuple[str, ...]
 def common_values(
     column: pd.Series, may_store: Callable[[str, str], bool], deliveries: int = 1
 ) -> tuple[float, ...]:
-    """The numbers that many rows share, in rising order.
+    """The numbers that occur often in the column and that `may_store` allows, in rising order.
 
-    Each needs several rows per delivery, so that none is one person's recurring value.
+    A number must make up 2% of the non-blank cells, and occur at least 10 times and 5 times per
+    delivery on average. So none is the value of one person who recurs in every delivery.
     """
     fewest = max(max(deliveries, 2) * FEWEST_ROWS, _RAREST_COMMON_VALUE * column.count())
     counts = column.value_counts()

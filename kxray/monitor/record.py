@@ -88,7 +88,10 @@ class ColumnProfile(_Part):
 
     @property
     def read_as(self) -> Kind:
-        """The kind to read a later column as: "identifier" if it is personal or unbinned text."""
+        """The kind as which to read this column in a checked table.
+
+        It is `kind`, except that a personal column, or text without bins, is an "identifier".
+        """
         is_opaque = self.personal or (self.kind == "text" and not self.has_bins)
         return "identifier" if is_opaque else self.kind
 
@@ -114,10 +117,11 @@ class ColumnProfile(_Part):
 
 
 class Relation(_Part):
-    """A contingency table of the crossed bins of `columns` (rows) by the bins of `against`.
+    """A stored contingency table of one to three inputs, `columns`, against another column.
 
-    With `parts`, each input's bins are merged into that many groups of similar size, and rows with
-    a missing input are left out.
+    `counts` has a row for each combination of the bins of `columns`, and a column for each bin of
+    `against`. If `parts` is set, each input's bins are first merged into that many groups of
+    similar size, and observations with a blank input are left out.
     """
 
     columns: Annotated[tuple[str, ...], Field(min_length=1, max_length=3)]
@@ -147,7 +151,11 @@ class StoredCurvePoint(_Part):
 
 
 class ColumnStatistics(_Part):
-    """A column's statistics in one delivery. Dates are in days from the period's start."""
+    """A column's summary statistics in one delivery of the table.
+
+    For a column of dates, `level` and `spread` are in days, and `level` counts from the start of
+    the delivery's period.
+    """
 
     counts: tuple[Rows, ...]  # as in the column's profile
     level: Figure | None = None  # the winsorized mean
@@ -199,7 +207,7 @@ class Delivery(_Part):
         return self.model_copy(update={"columns": columns, "links": kept})
 
     def fits(self, profiles: dict[str, ColumnProfile]) -> bool:
-        """Whether each column has a profile, and as many counts as that profile has bins."""
+        """Whether each column of the delivery has a profile, with the same number of counts."""
         return all(
             (profile := profiles.get(name))
             and len(own.counts) == len(profile.counts)
@@ -223,9 +231,10 @@ class Link(_Part):
 
 
 class LastValues(_Part):
-    """Each row's numbers in the feed's latest delivery, stored under a hash of its key.
+    """The numeric cells of the latest delivery, kept to compare with the next one by --key.
 
-    `period` names that delivery. If it is None, the numbers are unknown and none are stored.
+    `hashes` has a salted hash of each row's key, and `numbers` has each column's values in that
+    order. `period` names the delivery. If it is None, no values are stored.
     """
 
     salt: Annotated[str, Field(pattern="^[0-9a-f]{32}$")]
@@ -319,7 +328,7 @@ class MonitoredModel(_Part):
 
     @property
     def used_columns(self) -> set[str]:
-        """The columns of its predictions, and the inputs whose bins have effects."""
+        """The names of the prediction columns, and of the inputs in `calibration` and `errors`."""
         effects = (part.effects for part in (*self.calibration, self.errors) if part)
         return set(self.columns).union(*effects)
 
@@ -429,9 +438,10 @@ class Baseline(_Part):
 
     @property
     def expected_columns(self) -> tuple[ColumnProfile, ...]:
-        """The inputs that a checked table must have.
+        """The profiles of the inputs that a checked table must have: without a feed, all of them.
 
-        In a feed, they are those in the last delivery and in all but one of the last five.
+        In a feed, an input is required if the last delivery had it, and at most one of the last
+        five deliveries lacked it.
         """
         return tuple(p for p in self.latest_columns if self._presence(p.name).count(False) <= 1)
 
@@ -441,9 +451,10 @@ class Baseline(_Part):
         return tuple(profile for profile in self.columns if all(self._presence(profile.name)[:1]))
 
     def _presence(self, name: str) -> list[bool]:
-        """For each of the latest deliveries, newest first, whether it had this column.
+        """For each of the last five deliveries, newest first, whether it had this column.
 
-        Deliveries that skipped the column, or were too small to be described, are passed over.
+        Deliveries for which that is unknown are not counted: those that list the column as
+        `skipped`, and those too small to have any statistics. Without a feed, the list is empty.
         """
         deliveries = reversed(self.feed.deliveries if self.feed else ())
         known = (d for d in deliveries if d.columns and name not in d.skipped)

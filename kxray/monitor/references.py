@@ -101,9 +101,10 @@ class ForeignKey:
 
 
 def files_named_in(baseline: str) -> list[str]:
-    """The files of a baseline's references, which no output may overwrite.
+    """The paths of the files that the baseline's stored --references point to.
 
-    A baseline that cannot be read has none, and is refused when the command runs.
+    They are listed so that no output overwrites them. If the baseline file cannot be read, the list
+    is empty, and the error is left for the command itself to raise.
     """
     with suppress(InputError, OSError, ValueError, LookupError, TypeError, RecursionError):
         if not is_stream(baseline):  # which could be read only once
@@ -118,5 +119,5 @@ def _beside(baseline: str, file: str) -> str:
 
 
 def _absolute(path: str) -> Path:
-    """The absolute path with its links kept, since a link may later lead to a newer file."""
+    """The absolute path, with symbolic links unresolved, as one may later point to a newer file."""
     return Path(os.path.abspath(os.path.expanduser(path)))  # noqa: PTH100, PTH111

@@ -23,8 +23,10 @@ _INTACT = 0.65
 class RelationChange(RelationPower):
     """One contingency table in the baseline (`before`) and in the checked table (`after`).
 
-    `size` is the divergence between the two associations as a generalized R², divided by the
-    baseline's total R² if the table involves the target. `p_value` has Holm's correction.
+    `size` is the effect size of the change in association, from 0 to 1. It is the divergence D from
+    `association_change`, put on the scale of an R² as 1 - exp(-2 D). If the table involves the
+    target, that is divided by the baseline's R² of the target on all inputs. `p_value` tests for no
+    change in association, with Holm's correction.
     """
 
     after: Floats
@@ -76,9 +78,10 @@ def relation_changes(
 
 
 def _effective_rows(before: Floats, after: Floats) -> float:
-    """The checked table's effective rows, reduced where a margin has become less diverse.
+    """The sample size of the contingency table `after`, discounted for a power calculation.
 
-    That happens when a rare class is absent, for example.
+    For each margin whose Gini-Simpson index is lower than in `before`, as when a rare class is
+    absent, the total count is multiplied by the ratio of the new index to the old.
     """
     kept = (_diversity(after, axis) / (_diversity(before, axis) or 1) for axis in (0, 1))
     return float(after.sum()) * math.prod(min(share, 1) for share in kept)

@@ -37,7 +37,7 @@ SEARCH = RelationSearchConstants()
 
 @dataclass(frozen=True)
 class BinnedTable:
-    """A table's rows in a baseline's bins."""
+    """A table whose cells are assigned to the bins that a baseline defines for each column."""
 
     profiles: dict[str, ColumnProfile]
     target: str | None
@@ -75,7 +75,11 @@ class BinnedTable:
         return self._recoded(self.target, np.arange(self.profiles[self.target].bins), blank=-1)
 
     def merged(self, name: str, parts: int) -> Ints:
-        """Each row's quantile group, by the mid-rank of its bin; -1 for a row in no bin."""
+        """Each row's group, from 0, when the column's bins are merged into `parts` quantile groups.
+
+        A bin goes to the group that holds its mid-rank in the baseline. A blank, or a label without
+        a bin, gets -1.
+        """
         middles = mid_ranks(np.array(self.profiles[name].counts[:-2]))
         return self._recoded(name, np.minimum(middles * parts, parts - 1).astype(int), blank=-1)
 
@@ -192,9 +196,10 @@ def _likely_triples(halves: Ints, outcome: Ints) -> list[tuple[int, ...]]:
 
 
 def _is_interaction(counts: Floats, size: int, parts: int) -> bool:
-    """Whether the columns together tell significantly more of the target than they do apart.
+    """Whether several inputs have significantly more information on the target jointly than apart.
 
-    Their joint information is compared with the largest sum over a split into one and the rest.
+    `counts` is the contingency table of `size` inputs, each in `parts` groups, against the target
+    y. I(all; y) is compared with the largest I(one input; y) + I(the other inputs; y).
     """
     crossed = counts.reshape(*[parts] * size, -1)
     apart = []

@@ -23,8 +23,9 @@ _TARGET_OPTIONS = (
 def with_labels(base: Baseline, name: str, labels: Sequence[str]) -> Baseline:
     """A copy of the baseline in which the column `name` has a bin for each of these labels.
 
-    The counts of a removed label move to the bin for unlisted labels. An added label starts with
-    counts of 0, and with that bin's entries in the links and in the model's effects.
+    The counts of a removed label move to the catch-all bin for unlisted labels. An added label
+    starts with counts of 0. Its entries in each `Link.pattern` and in the model's `effects` are
+    copied from the catch-all bin.
     """
     assert base.feed
     old, unlisted = base.profiles[name], len(labels)
@@ -47,7 +48,11 @@ def with_labels(base: Baseline, name: str, labels: Sequence[str]) -> Baseline:
 
 
 def with_regular_labels(base: Baseline, name: str, labels: tuple[str, ...]) -> Baseline:
-    """A copy of the baseline with new `regular_labels` for a column. Added ones count 0 so far."""
+    """A copy of the baseline in which the column `name` has `labels` as its `regular_labels`.
+
+    These are labels that are counted in each delivery although they have no bin. A newly added one
+    gets a count of 0 in past deliveries.
+    """
     assert base.feed
     old = base.profiles[name]
 
@@ -140,9 +145,11 @@ def _merged(counts: Sequence[int], merging: Floats) -> tuple[int, ...]:
 
 
 def _averaging(profile: ColumnProfile, merging: Floats) -> Floats:
-    """The weights, [old bins, new bins], that average a per-bin value over merged bins.
+    """A matrix, [old bins, new bins], that turns a value per old bin into a value per new bin.
 
-    A new bin that has no old one takes the value of the bin for unlisted labels.
+    `merging` is the 0/1 matrix that assigns old bins to new ones. A new bin gets the mean over its
+    old bins, weighted by their counts. If it has none, it gets the value of the old catch-all bin
+    for unlisted labels.
     """
     weights = merging * (np.array(profile.counts)[:, None] + 1e-9)
     weights[-2, ~merging.any(axis=0)] = 1

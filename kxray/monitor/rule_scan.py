@@ -44,8 +44,9 @@ class Violations:
 class RuleScan:
     """Collects the violations of `rules` among the rows that --join and --where keep.
 
-    It receives the batches of the source's single pass, so it must be created before the table is
-    read. It keeps only the cells of the keys. A rule that needs a missing column is not applied.
+    The source is read only once and hands each batch of rows to this object, which must therefore
+    be created before the reading starts. Of the cells, only those of --key columns stay in memory.
+    A rule that needs a column which the table lacks is not applied.
     """
 
     is_over_limit = False
@@ -163,10 +164,10 @@ class RuleScan:
 
 
 def _breaking(expression: RowExpression, batch: pa.Table, column: GetColumn) -> Bools:
-    """A mask of the rows that break the rule, which are those that --where would not keep.
+    """A mask of the rows in which the rule's expression is not true.
 
-    --where refuses to compare a column that has a word among its numbers or dates. Here such a cell
-    breaks the rule, and the other rows are judged as usual.
+    An unreadable cell, such as a word in a column of numbers or dates, makes its row break the
+    rule. The other rows are judged as usual, whereas --where would raise an error.
     """
     is_unreadable = np.zeros(len(batch), bool)
 
@@ -185,7 +186,10 @@ def _breaking(expression: RowExpression, batch: pa.Table, column: GetColumn) -> 
 
 
 def _key_text(batch: pa.Table, column: GetColumn, name: str) -> Any:
-    """A column as the text that --join compares. Among numbers or dates, NA is a blank."""
+    """The column's cells as text that does not depend on the file's format, for comparing keys.
+
+    In a column of numbers or dates, a missing-value marker such as NA becomes null.
+    """
     text = comparable_text(batch[name])
     is_marked = is_marker(text)
     has_blank_words = any_true(is_marked) and not column(name, "any").is_labels

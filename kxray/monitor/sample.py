@@ -95,7 +95,12 @@ class SampleComparison(Comparison):
         return Limits(usual, low, high, usual, p_value=p_value)
 
     def is_counter(self, profile: ColumnProfile) -> bool:
-        """Whether a date, or a number that never fell from row to row, now covers another range."""
+        """Whether the column is a date or a running number that has moved on since the baseline.
+
+        A date has if its distribution differs significantly. A number has if it never decreases
+        from row to row in either table, and now starts in the baseline's top bin or above, and
+        rises at a plausible rate.
+        """
         before, after = self.series("counts", profile.name)[:, :-1]
         if profile.read_as == "datetime":
             return equal_shares_p_value(before, after) <= POWER.alpha
@@ -143,10 +148,11 @@ class SampleComparison(Comparison):
 
 
 def _from_bins(profile: ColumnProfile, is_probability: bool) -> ColumnStatistics:
-    """Approximate statistics from a profile's bins, for formats 1 and 2, which stored none.
+    """A column's statistics approximated from its bins, for old baseline files that stored none.
 
-    The largest bin's share is an upper bound for `commonest`, and the share outside the usual range
-    is one for `stray`.
+    Those are the files of format versions 1 and 2. `commonest` is set to the largest bin's share,
+    and `stray` to the share outside the usual range; both are upper bounds. The mean is estimated
+    only for probabilities, from the bins' midpoints.
     """
     shares, span = np.divide(profile.counts[:-1], sum(profile.counts[:-1])), profile.span
     level = None
@@ -158,7 +164,10 @@ def _from_bins(profile: ColumnProfile, is_probability: bool) -> ColumnStatistics
 
 
 def _p_value(measure: Measure, rows: Floats) -> float:
-    """The two-sided p-value of no change: by chi-squared for shares, by Student's t for means."""
+    """The two-sided p-value for the measure being equal in the baseline and the checked table.
+
+    `rows` has the two effective sample sizes. Proportions get a chi-squared test, means a t-test.
+    """
     if measure.scale is SHARE:
         shares = measure.series.clip(0, 1)
         return equal_shares_p_value(*(np.c_[shares, 1 - shares] * rows[:, None]))

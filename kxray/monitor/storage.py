@@ -134,10 +134,11 @@ def with_conventions(stored: StoredSchema, table: RawTable, names: Collection[st
 
 
 def restored_schema(baseline: Baseline) -> Schema:
-    """The schema by which to parse a later table, which may depart from it without an error.
+    """The schema for parsing a later table with the baseline's conventions, such as decimal marks.
 
-    Labels are not matched to the baseline's, since a new spelling is new to the user's model.
-    Numeric columns have their type inferred again, so that codes such as 007 show as a change.
+    It is not binding: a table that departs from it is read without an error. Labels are not
+    respelled to match the baseline's, since the user's model would see a new spelling as a new
+    label. Whether a column is numeric is inferred anew, so that codes such as 007 show as a change.
     """
     stored = baseline.reading
     kinds = {name: profile.kind for name, profile in baseline.profiles.items()}
@@ -173,7 +174,8 @@ def restored_schema(baseline: Baseline) -> Schema:
 def _conventions(table: RawTable, name: str) -> tuple[StoredConvention, ...]:
     """The parsing conventions to store for one column, such as its decimal mark.
 
-    A column of labels is marked "labels" if a subset of them could be misread as numbers or dates.
+    For a categorical column the result is ("labels",) if a later table with only some of its labels
+    could be mistaken for numbers or dates, and is otherwise empty.
     """
     known = table.schema.columns[name]
     if known.type == "labels":

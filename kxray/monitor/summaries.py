@@ -52,9 +52,10 @@ def table_summary(table: BinnedTable) -> Delivery:
 
 @dataclass(frozen=True)
 class DeliverySummariser:
-    """Computes each delivery's statistics.
+    """Computes the summary statistics of each delivery, which is the table's rows of one period.
 
-    `agreements` is [deliveries, links], with the strength of each link's association.
+    `agreements` has a row for each delivery and a column for each monitored pair of columns (a
+    `Link`). It holds the strength of that pair's association in that delivery.
     """
 
     table: BinnedTable
@@ -142,7 +143,11 @@ class DeliverySummariser:
         return ColumnStatistics(counts=counts, commonest=commonest, r2=r2, **sizes)
 
     def _r2(self, profile: ColumnProfile, rows: Ints) -> float | None:
-        """The target's generalized R² on one column's bins in these rows; None without labels."""
+        """The generalized R² of the binned target on one binned column, in these rows.
+
+        It is None if there is no target, if the column is the target, or if too few rows have a
+        known target.
+        """
         target = self.table.target
         if target is None or target == profile.name or target not in self.table.codes:
             return None
@@ -157,7 +162,12 @@ class DeliverySummariser:
         return round(generalized_r2(corrected_information(labelled)), 4)
 
     def _text_score_bins(self, name: str, rows: Ints) -> tuple[Ints, Ints]:
-        """A sample of labelled rows, and the bins of their held-out predictions from the text."""
+        """The positions of a sample of `rows`, and a bin for each that stands for its text.
+
+        The bins are quantile bins of a cross-fitted prediction of the target from the text column
+        `name`. Only rows with a known target are sampled. If they are too few, both arrays are
+        empty.
+        """
         from kxray.models.encoders.text import TextEncoder
         from kxray.models.text.scorer import held_out_summary
 
@@ -197,7 +207,11 @@ def _range(known: Floats, span: Span) -> dict[str, float]:
 
 
 def _rounded_up(extreme: float, width: float) -> float:
-    """An extreme rounded up to two significant digits of itself or, if finer, of the `width`."""
+    """`extreme` rounded up at the second significant digit of |extreme| or `width`, the smaller.
+
+    For example, 1234 becomes 1300 if `width` is 5000, and 1240 if it is 500. A `width` of 0 is
+    ignored.
+    """
     if (size := min(abs(extreme), width or math.inf)) < 1 / LARGEST:
         return extreme
     step = 10.0 ** (math.floor(math.log10(size)) - 1)
@@ -205,7 +219,10 @@ def _rounded_up(extreme: float, width: float) -> float:
 
 
 def _modal_share(values: Floats, among: int) -> float:
-    """The count of the commonest value over `among`, never rounded up to 1."""
+    """The count of the commonest value divided by `among`, rounded to four decimals.
+
+    It is 1 only if the count equals `among`, and is otherwise at most 0.9999.
+    """
     count = int(np.unique(values, return_counts=True)[1].max(initial=0))
     return min(round(count / among, 4), 0.9999) if count < among else 1.0
 
@@ -221,7 +238,7 @@ def outlying_values(values: Floats, span: Span) -> Floats:
 
 
 def _mean_and_spread(known: Floats) -> dict[str, float]:
-    """The winsorized mean, and the mean absolute deviation from it."""
+    """The mean ("level") and the mean absolute deviation ("spread") of the winsorized values."""
     share = STATISTICS.winsorized_share
     winsorized = known.clip(*np.quantile(known, [share, 1 - share]))
     level = float(winsorized.mean())

@@ -106,9 +106,9 @@ def as_kind(table: RawTable, name: str, kind: Kind) -> "pd.Series | None":
 
 
 def _with_few_padded_codes(column: pd.Series) -> "pd.Series | None":
-    """A column of digit strings as numbers, or None if many have leading zeros.
+    """A categorical column of integers as floats, if a few have leading zeros; otherwise None.
 
-    It is converted if the leading zeros are confined to one code or to a few rows.
+    "A few" means one distinct value, such as 007, or at most 5% of the non-blank cells.
     """
     labels, codes = column.cat.categories, column.cat.codes.to_numpy()
     if not labels.str.fullmatch(r"-?[0-9]{1,15}").all():
@@ -132,7 +132,8 @@ def _copies(frame: pd.DataFrame, target: str | None) -> Ints | None:
 def _clusters(dataset: Dataset, copies: Ints | None) -> Ints | None:
     """Each row's cluster code for variance estimates, or None if rows are independent.
 
-    The clusters are the groups of --group, or else blocks of --time, or else sets of copied rows.
+    The clusters are the groups of --group. Failing that, they are runs of rows that are close in
+    --time, if there are enough such runs, and otherwise the sets of duplicate rows in `copies`.
     """
     if dataset.groups is not None:
         return dataset.groups

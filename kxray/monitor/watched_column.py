@@ -47,7 +47,10 @@ _CONTENTS: dict[str, Contents] = {
 
 
 def known_past(shares: Floats) -> Floats:
-    """The past deliveries' rows of `shares`, [deliveries, categories], that have no NaN."""
+    """The rows of `shares` that belong to past deliveries and have no NaN.
+
+    `shares` is [deliveries, categories]. Its last row is the checked table, and is left out.
+    """
     return np.asarray(shares[:-1][~np.isnan(shares[:-1]).any(axis=1)])
 
 
@@ -126,13 +129,14 @@ class WatchedColumn:
         return np.asarray(self.past_shares[-COLUMNS.recent_periods :].mean(axis=0))
 
     def distance(self, shares: Floats) -> float:
-        """The total variation distance of these shares from the usual ones."""
+        """The total variation distance between these bin `shares` and their recent past mean."""
         return float(np.abs(shares - self.usual_shares).sum() / 2)
 
     def distance_left_by(self, undo: Callable[[pd.Series], pd.Series]) -> float:
-        """The distance from the usual shares after applying `undo`, over the distance before.
+        """The fraction of the change in distribution that is left after `undo` maps the cells.
 
-        A ratio near 0 means that the fault which `undo` reverses explains the change.
+        It is the total variation distance from the usual bin shares after `undo`, divided by that
+        distance before. Near 0, the fault that `undo` reverses explains the change.
         """
         checked = self.comparison.checked
         assert checked
@@ -189,9 +193,9 @@ class WatchedColumn:
         return self.average("mean of", levels, IDENTITY, deviation=deviation, **sizes | traits)
 
     def magnitude(self, label: str, factor: float) -> ControlChart | None:
-        """The control chart of the geometric mean of |x| for x ≠ 0.
+        """The control chart of the geometric mean of |x| for x ≠ 0; None if the baseline has none.
 
-        A change by less than `factor` times is within its limits.
+        The limits include at least the range from 1 / `factor` to `factor` times the usual value.
         """
         if not (usual := self.profile.magnitude):
             return None
@@ -200,7 +204,11 @@ class WatchedColumn:
         return self.average(label, sizes, LOG, least=least, deviation=usual.sd_log, rows=rows)
 
     def average(self, label: str, series: Floats, scale: Transform, **traits: Any) -> ControlChart:
-        """The control chart of an average over the filled cells."""
+        """The control chart of `series`, which has one statistic of the column for each delivery.
+
+        By default it is treated as a mean over the non-blank cells. The limits are computed after
+        the transform `scale`, and `traits` are further fields of `Measure`.
+        """
         traits.setdefault("rows", self.filled)
         traits.setdefault("widening", COLUMNS.volatile_widening if self.is_volatile else 1)
         label = f"{label} {self.profile.name}"

@@ -48,7 +48,10 @@ class Aggregate:
 
     @property
     def needs_only_one_event(self) -> bool:
-        """Whether the window holds an event whenever the row has an earlier one, however old."""
+        """Whether the window is all earlier events or the latest ones, with no limit on their age.
+
+        Such a window is empty only for a row that has no earlier event at all.
+        """
         return self.window in (ALL, LAST)
 
     @property

@@ -115,10 +115,11 @@ class Proposer:
     def _of_labels(
         self, column: SourceColumn, labels: Sequence[Label], main: int
     ) -> Iterator[Candidate]:
-        """Counts and shares of the `labels`, which are in order of falling frequency.
+        """Candidate aggregates for the count and the share of the events that have each label.
 
-        The first `main` labels get both, in many windows. The others get counts in a few windows
-        and, if `main` is 0, their share of all earlier events.
+        `labels` are in order of falling frequency. The first `main` of them get counts and shares
+        in many windows. The others get counts in up to three windows and, only if `main` is 0,
+        their share of all earlier events.
         """
         for label in labels[:main]:
             yield from self._in("count", column, [ALL, *self._spans], 0, label)
@@ -136,7 +137,11 @@ class Proposer:
         priority: int,
         label: Label | None = None,
     ) -> Iterator[Candidate]:
-        """A candidate for each window, with 2 added to `priority` outside `_main` and `LAST`."""
+        """A candidate aggregate of the column's `statistic` in each of the `windows`.
+
+        It has the given `priority` if its window is all earlier events, the middle span or the
+        latest event time. In any other window it has `priority` + 2, and so is dropped sooner.
+        """
         for window in windows:
             aggregate = Aggregate(self._events, statistic, window, column, label)
             yield Candidate(priority + 2 * (window not in (*self._main, LAST)), aggregate)

@@ -38,9 +38,10 @@ _MONTHS = re.compile(r"\s*([1-9]\d*)\s*(mo|y)\s*")
 
 @dataclass(frozen=True)
 class TimeScale:
-    """The time axis on which all outcome windows are equally long.
+    """The unit of time in which the outcome windows are measured, so that all are equally long.
 
-    It counts calendar months if --within is in months or years, and is otherwise the log's own.
+    It is calendar months since January 1970 if --within is in months or years. Otherwise it is
+    microseconds for dates, and the column's own unit for times that are plain numbers.
     """
 
     time: TimeColumn
@@ -57,12 +58,17 @@ class TimeScale:
 
     @property
     def sql(self) -> str:
-        """An event's time on this scale."""
+        """An SQL expression that converts the column `moment`, an event's time, to this scale."""
         months = "datediff('month', DATE '1970-01-01', make_timestamp(CAST(moment AS BIGINT)))"
         return f"CAST({months} AS DOUBLE)" if self.in_months else "moment"
 
     def length(self, span: str, flag: str) -> float:
-        """The length of a span. It is refused unless it holds whole periods of the log's dates."""
+        """The length of a `span` such as "30d" or "3mo", in the units of this scale.
+
+        Raises `InputError` about the option `flag` if the span is not a whole multiple of the
+        dates' resolution, such as a day or a quarter, or if the scale is in months and the span is
+        not.
+        """
         period, months = (
             self.time.resolution and self.time.resolution.period,
             _MONTHS.fullmatch(span),
@@ -157,8 +163,9 @@ def covered_cutoffs(
 def _without_strays(times: Floats, counts: Ints, longest_gap: float) -> slice:
     """The slice of the sorted `times` that leaves out outliers at either end.
 
-    Outliers hold at most `stray_share` of the events at their end, and are separated from the rest
-    by more than `longest_gap`. `counts` is the number of events at each time.
+    `counts` is the number of events at each time. The earliest or the latest times are outliers if
+    a gap longer than `longest_gap` separates them from the rest, and they hold at most
+    `COVERAGE.stray_share` of all events.
     """
     before, total = counts.cumsum()[:-1], counts.sum()
     is_gap, few = np.diff(times) > longest_gap, COVERAGE.stray_share * total

@@ -40,7 +40,10 @@ class DerivedColumns:
         return frozenset(name for name, each in self.by_name.items() if table in each.tables)
 
     def matching(self, patterns: Sequence[str], flag: str) -> tuple[str, ...]:
-        """The columns that the patterns name, or that come from a source column that they name."""
+        """The names of the derived columns that match a pattern, or whose source column does.
+
+        A pattern that matches nothing raises an error about the option `flag`.
+        """
         return _matching(patterns, self.by_name, flag)
 
     def values(
@@ -92,9 +95,10 @@ class _Deriver:
         self.values: dict[str, object] = {}
 
     def run(self, connection: Connection) -> None:
-        """Fill `aggregates` and `values`, starting with the table that has the fewest columns.
+        """Choose and compute the derived columns, and store them in `aggregates` and `values`.
 
-        The columns that the limit still allows are divided equally among the tables not yet done.
+        Their total number is limited. The tables of events are taken in turn, the one with the
+        fewest columns first, and each may use an equal share of what is left of the limit.
         """
         tables, options = self._tables, self._tables.options
         features, dropped = (
@@ -182,7 +186,10 @@ class _Deriver:
 def _computed(
     tables: RelatedTables, history: History, wanted: Mapping[str, Aggregate], exact: bool = False
 ) -> dict[str, object]:
-    """The values of aggregates of one table of events, for the history's rows and in order."""
+    """The values of each `wanted` aggregate, by name, with one value per row of the main table.
+
+    All must be aggregates of the events in `history`. The statistics are float32 unless `exact`.
+    """
     values: dict[str, object] = {}
     by_column: dict[SourceColumn | None, list[str]] = defaultdict(list)
     labels: dict[SourceColumn, dict[Label, None]] = defaultdict(dict)

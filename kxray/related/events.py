@@ -51,17 +51,17 @@ class Dialect(Protocol):
     def table(self, name: str) -> str: ...
 
     def keys(self, link: Link, side: Literal["table", "parent"]) -> list[str]:
-        """Expressions for one side of a link, which equal those of the other where rows match."""
+        """SQL expressions for the key columns on one `side` of a link, to be equated in a join."""
 
     def time(self, table: str) -> str: ...
 
 
 @dataclass(frozen=True)
 class EventTable:
-    """A related table whose rows are aggregated, with the links that its joins follow.
+    """A related table whose rows are aggregated, with the joins that this takes.
 
-    They lead up to the main table, and out to descriptions. A description is a lookup table with
-    one row for each key, as products are for orders.
+    The links in `to_main` join it to the main table, perhaps through other tables. Those in
+    `descriptions` join it to lookup tables, which have one row per key, as products do for orders.
     """
 
     to_main: tuple[Link, ...]  # its own link, then its parent's, and so on
@@ -81,7 +81,10 @@ class EventTable:
 
     @property
     def paths(self) -> list[tuple[str, ...]]:
-        """The paths of the tables whose columns are aggregated."""
+        """The join path to this table and to each of its lookup tables, as tuples of table names.
+
+        An example is [("orders",), ("orders", "products")].
+        """
         return [(self.name,), *(path for path, _ in self.descriptions)]
 
     def tables_behind(self, column: SourceColumn | None) -> frozenset[str]:
@@ -89,9 +92,9 @@ class EventTable:
         return frozenset((*(link.table for link in self.to_main), *(column.path if column else ())))
 
     def from_clause(self, dialect: Dialect, columns: Sequence[SourceColumn]) -> list[str]:
-        """The lines of a FROM clause that has the events with their keys, times and `columns`.
+        """The lines of an SQL FROM clause that gives the events their keys, times and `columns`.
 
-        A description that has a date applies only to events from that date on.
+        If a lookup table has dates, each of its rows is joined only to events at or after its date.
         """
 
         def condition(link: Link) -> str:
@@ -112,7 +115,11 @@ class EventTable:
 def event_tables(
     kinds: Mapping[Link, LinkKind], times: Mapping[str, TimeColumn]
 ) -> Iterator[EventTable]:
-    """An `EventTable` for each link, except those of lookup tables for other related tables."""
+    """An `EventTable` for each link in `kinds`, built from the links and the tables' `times`.
+
+    A link that joins a lookup table to another related table gets none of its own, since it becomes
+    part of that other table's `EventTable`.
+    """
     for link, kind in kinds.items():
         if kind == "description" and link.parent is not None:
             continue
@@ -133,7 +140,11 @@ def event_tables(
 
 
 def _link_upwards(table: str, child: str, kinds: Mapping[Link, LinkKind]) -> Link:
-    """The link by which each row of `table` belongs to one key of the main table."""
+    """The link from `table` to its parent, which is the next join on the way to the main table.
+
+    Raises `InputError` if `table` is only a lookup table for other related tables. `child`, the
+    table whose rows are to be aggregated, is named in that message.
+    """
     for link, kind in kinds.items():
         if link.table == table and (kind == "events" or link.parent is None):
             return link
@@ -146,9 +157,10 @@ def _link_upwards(table: str, child: str, kinds: Mapping[Link, LinkKind]) -> Lin
 def _descriptions(
     start: tuple[str, ...], kinds: Mapping[Link, LinkKind]
 ) -> tuple[tuple[tuple[str, ...], Link], ...]:
-    """The path and link of each lookup table that can be reached from the path `start`.
+    """The (path, link) of each lookup table that can be joined to the last table of `start`.
 
-    A table that can be reached in several ways gets its shortest path.
+    A path is a tuple of table names in the order of joining, such as ("orders", "products"). It may
+    pass through other lookup tables. If there are several paths to a table, the shortest is used.
     """
     paths, found = [start], []
     for path in paths:

@@ -33,10 +33,11 @@ class KeyedRows:
 
 
 class History:
-    """The events that are earlier than some row's cutoff, in the table `visible`.
+    """The events of one related table that precede the cutoffs of the main table's rows.
 
-    Rows with the same key and cutoff have the same history. Arrays have an entry for each distinct
-    pair of the two, sorted by key and then by cutoff, and `of_row` is each row's pair.
+    The events before each key's latest cutoff are copied to the temporary SQL table `visible`. Rows
+    with the same key and cutoff have the same history, so the arrays `keys` and `cutoffs` hold only
+    the distinct pairs, sorted by key and then by cutoff. `of_row` is the index of each row's pair.
     """
 
     def __init__(
@@ -107,7 +108,7 @@ class History:
         return times
 
     def earlier_times(self, keys: Ints, limits: Floats) -> Ints:
-        """The number of distinct times of each key's events that are before its limit."""
+        """For each i, the number of distinct event times of `keys[i]` before `limits[i]`."""
         join = "ASOF JOIN moments ON asked.id = moments.id AND asked.bound > moments.moment"
         return np.nan_to_num(self._look_up(join, "number", keys, bound=limits)).astype(np.int64)
 
@@ -123,7 +124,10 @@ class History:
         return values
 
     def descriptions(self) -> dict[SourceColumn, pa.Array]:
-        """Each column's value for each row, from a table that has at most one row for a key."""
+        """The columns of a lookup table, each with one value for every row of the main table.
+
+        The lookup table has at most one row per key. A row whose key it lacks gets null.
+        """
         found = self.connection.table("FROM visible")
         positions = pd.Index(np.asarray(found["id"])).get_indexer(pd.Index(self.keys[self.of_row]))
         rows = found.take(pa.array(positions, mask=positions < 0))

@@ -157,10 +157,11 @@ class LinkFinder:
         return table, find_column(column, self._sources[table].names, f"--when, in '{table}'")
 
     def _link_to_main(self, source: LinkedSource) -> Link | None:
-        """The table's link to the main table, or None if it should not link to it directly.
+        """The link from `source` to the main table, inferred from the names of their columns.
 
-        That is so if they share no key, or if the table is better joined through another related
-        one.
+        It is None if the two share no key, or if `source` is better joined through another related
+        table, as undated order lines are through their orders. An ambiguous key raises
+        `InputError`.
         """
         if not (pairs := self._shared_keys(source, self._main)):
             return None
@@ -202,10 +203,11 @@ class LinkFinder:
     def _links_to_related(
         self, source: LinkedSource, parents: Sequence[LinkedSource]
     ) -> list[Link]:
-        """The table's links to other related tables, among `parents`.
+        """The links from `source` to the related tables in `parents` with which it shares a key.
 
-        It links to every parent for which it is a lookup table (its own key is unique). Failing
-        that, it links to the one parent whose rows it details, as order lines detail orders.
+        If the key is unique in `source`, then `source` is a lookup table, and links to every such
+        parent. Otherwise it links to at most one parent, in which the key is unique, as order lines
+        link to orders. If several parents could be that one, an error asks for --link.
         """
         describing, detailing = [], []
         for parent in parents:
@@ -331,7 +333,7 @@ def _same_names(
 
 
 def _folded(name: str) -> str:
-    """A name in which `CustomerID` equals `customer_id`."""
+    """The name in lower case without spaces or underscores: `Customer_ID` gives `customerid`."""
     return normalized_name(name).replace("_", "")
 
 

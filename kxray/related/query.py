@@ -70,7 +70,7 @@ class _EventsQuery:
         )
 
     def matching(self, step: str) -> str:
-        """The condition that joins a step to the rows of the main table."""
+        """The SQL condition that joins the subquery `step` to the main table, on key and cutoff."""
         keys = self._dialect.keys(self._events.main_link, "parent")
         pairs = [*zip(self._keys, keys, strict=True)]
         pairs += [("cutoff", self._dialect.cutoff(self._events))] if self._events.time else []
@@ -165,5 +165,5 @@ def _select(expressions: Sequence[str], keyword: str = "SELECT") -> str:
 
 
 def _indented(lines: str) -> str:
-    """The lines, each indented and after a line break."""
+    """The text with a newline put in front, and every line indented by two spaces."""
     return f"\n{lines}".replace("\n", "\n  ")

@@ -102,7 +102,10 @@ def table_and_column(text: str, tables: Collection[str], flag: str) -> tuple[str
 def split_patterns(
     patterns: Sequence[str], tables: Collection[str]
 ) -> tuple[tuple[str, ...], tuple[str, ...]]:
-    """The patterns for the main table's columns, and those that start with a related table."""
+    """The column patterns in two groups: those for the main table, and those for related tables.
+
+    A pattern is for a related table if it starts with one of `tables` and a dot, as orders.* does.
+    """
     own, related = list[str](), list[str]()
     for pattern in patterns:
         parts = [part.strip() for part in pattern.split(",")]

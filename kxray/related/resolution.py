@@ -16,7 +16,7 @@ _HOUR = DAY // 24
 
 @dataclass(frozen=True)
 class ResolutionConstants:
-    """Judgements. Shares are of the events."""
+    """Thresholds for inferring the resolution of dates, set by judgement. Shares are of events."""
 
     day_share: float = 0.5  # that must have the time at which a day starts
     month_share: float = 0.9  # that must fall on the first day of a month, or of a longer period
@@ -52,7 +52,7 @@ class Resolution:
 
 
 def month_numbers(times: Floats) -> Floats:
-    """The months since January 1970."""
+    """Each time, given in microseconds since 1970, as whole calendar months since January 1970."""
     return times.astype(np.int64).astype("M8[us]").astype("M8[M]").astype(float)
 
 
@@ -82,7 +82,11 @@ def find_resolution(connection: Connection, table: str, has_zone: bool) -> Resol
 
 
 def _period(connection: Connection, table: str) -> Period:
-    """The longest period on whose first days nearly all the events fall."""
+    """The resolution of the table's dates: "year", "quarter", "month" or, failing those, "day".
+
+    It is the longest period such that at least 90% of the events are dated on the first day of one,
+    with at least three distinct such days.
+    """
     by_day = connection.table(
         f"SELECT floor(moment / {DAY}), count(*) FROM {table} WHERE moment IS NOT NULL GROUP BY ALL"
     )
@@ -96,7 +100,11 @@ def _period(connection: Connection, table: str) -> Period:
 
 
 def blank_placeholders(connection: Connection, table: str) -> tuple[float, ...]:
-    """Make dates such as 1900-01-01 blank, as they would precede any cutoff, and return them."""
+    """Set placeholder dates, such as 1900-01-01, to NULL in the table, and return those found.
+
+    They stand for unknown dates, and would otherwise precede every cutoff. A date is taken for one
+    only if all ordinary dates are over five years later. Results are in microseconds since 1970.
+    """
     known = np.array(RESOLUTIONS.placeholders.split(), "M8[us]").astype(float).tolist()
     found, earliest = connection.row(
         f"""SELECT list(DISTINCT moment) FILTER (list_contains($1, moment)),

@@ -105,7 +105,7 @@ class LinkedSource:
 
     @classmethod
     def related(cls, name: str, source: Source, options: Options) -> "LinkedSource":
-        """A related table, less the columns that --drop names in full."""
+        """Open the related table `name`, without the columns that --drop names without a glob."""
         with errors_in_table(name):
             opened = OpenSource(source, options)
             for flag in ("categorical", "numeric", "private", "public"):
@@ -117,7 +117,10 @@ class LinkedSource:
 
     @classmethod
     def of(cls, opened: OpenSource, names: Sequence[str], name: str = "") -> "LinkedSource":
-        """These columns of a table of any size. Messages give its `name`, if it has one."""
+        """Read the columns `names` of a table: all rows if it is small, and otherwise a sample.
+
+        `name` is the table's name in messages, and may be empty.
+        """
         return cls(name, _read(opened, names, cap=max(_SAMPLED_CELLS // len(names), 1)))
 
     @classmethod
@@ -160,7 +163,11 @@ class LinkedSource:
         return self.column(name).is_whole and is_identifier and not is_declared
 
     def time_format(self, name: str, subject: str) -> TimeFormat:
-        """The format of a column of times. A refusal opens with `subject`, such as its option."""
+        """The format in which the column `name` writes its times.
+
+        If it holds neither dates nor numbers, this raises an `InputError` whose message starts with
+        `subject`, such as "--as-of".
+        """
         column, rows = self.column(name), self.sample.rows
         if column.unusable_reason:
             raise InputError(column.unusable_reason)

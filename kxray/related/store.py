@@ -80,7 +80,11 @@ class Store:
         values: Sequence[str] = (),
         time: tuple[str, TimeFormat] | None = None,
     ) -> None:
-        """Copy a table's keys as text, its `values` as labels or numbers, and its times."""
+        """Copy a table into the database: its `keys` as text, its `values`, and its `time` column.
+
+        `table` is None for the main table. For a column of dates, placeholders such as 1900-01-01
+        are made blank, and the dates' resolution is recorded in `times`.
+        """
         source, name = self._sources[table], self.table(table)
         parsed = [*values, *([time[0]] if time else [])]
         for number, batch in enumerate(source.batches(keys, parsed)):
@@ -127,7 +131,11 @@ class Store:
         return spelled
 
     def match(self, connection: Connection, link: Link) -> None:
-        """Count the rows that a link matches, and refuse one that cannot be followed."""
+        """Count the rows on each side of the link that have a match, and store that in `matches`.
+
+        Letter case and leading zeros are ignored if that matches more rows without ambiguity.
+        Raises `InputError` if no key matches, or if two related tables both repeat their keys.
+        """
         for side in ("table", "parent"):
             keys, table = self._keys_as_written(link, side), self.table(getattr(link, side))
             connection.run(
@@ -184,7 +192,7 @@ class Store:
 
 @dataclass(frozen=True)
 class _KeyCounts:
-    """The keys on one side of a link."""
+    """The numbers of rows, matched rows and distinct keys in one of two joined tables."""
 
     rows: int
     matched: int  # rows whose key is on the other side

@@ -99,10 +99,11 @@ class RelatedTables:
 
     @cached_property
     def gap(self) -> float:
-        """The time from a row's cutoff until its outcome is known.
+        """The time from a row's cutoff until its outcome is known, in microseconds for dates.
 
-        It is --gap, or else the longest window in a task from `kxray outcomes` that has the column
-        `until`, or else 0.
+        It is --gap if that is given. Otherwise, if the main table was written by `kxray outcomes`
+        and has the column `until`, it is the longest time from a cutoff to its `until`. Otherwise
+        it is 0.
         """
         if self.options.gap is not None:
             if not self.cutoff:
@@ -124,7 +125,11 @@ class RelatedTables:
         return self._rows_in(source, {name: spelled for spelled, name in names.items()})
 
     def matched(self, rows: KeyedRows) -> KeyedRows:
-        """Another table's rows with their keys spelled as the related tables have them."""
+        """A copy of `rows`, such as a test table's, with keys spelled as in the related tables.
+
+        Only letter case and leading zeros can change, and a key without a match stays as it is.
+        Raises `InputError` if no key has a match.
+        """
         keys, links = rows.keys.copy(), [link for link in self.links if link.parent is None]
         with self.database.connected() as connection:
             spellings = [self.store.spelled_alike(connection, link, rows.keys) for link in links]
@@ -140,7 +145,10 @@ class RelatedTables:
         return KeyedRows(keys, rows.cutoffs)
 
     def columns_of(self, events: EventTable) -> dict[SourceColumn, ColumnUse]:
-        """The columns that can be aggregated with these events, and how."""
+        """The usable columns of a table of events and of its lookup tables, each with its type.
+
+        The type is "numbers", "labels" or "personal", and decides which aggregates are proposed.
+        """
         return {
             SourceColumn(path, name): use
             for path in events.paths
@@ -149,7 +157,10 @@ class RelatedTables:
         }
 
     def link_of(self, table: str) -> tuple[Link, Match]:
-        """A table's link, or the first of those by which it describes several others."""
+        """The link from `table` to its parent, and the counts of the rows that it matches.
+
+        A lookup table may have several parents. The first link is then returned.
+        """
         return next(pair for pair in self.store.matches.items() if pair[0].table == table)
 
     def time_of(self, table: str) -> TimeColumn | None:
@@ -158,14 +169,20 @@ class RelatedTables:
         return self.store.times.get(table) or next(inherited, None)
 
     def _check_privacy_options(self, main_names: Sequence[str]) -> None:
-        """Refuse a bare name in --private or --public that no table has."""
+        """Raise `InputError` if --private or --public names a column that no table has.
+
+        Only names without a table's prefix are checked here: email, but not customers.email.
+        """
         names = [*main_names, *(name for source in self.sources.values() for name in source.names)]
         for flag in ("private", "public"):
             bare, _ = split_patterns(getattr(self.options, flag), self.sources)
             match_columns(bare, names, f"--{flag}")
 
     def _read_main(self, name: str, opened: OpenSource) -> tuple[LinkedSource, Cutoff | None]:
-        """The main table's possible keys and its column of cutoffs, and what --as-of names."""
+        """The main table, reduced to its possible keys and cutoff columns, and the parsed --as-of.
+
+        The second result is None if --as-of was not given.
+        """
         options = self.options
         in_files = [column for column in opened.names if column != options.target_where]
         column = min(named_without_glob([options.as_of or ""], in_files), default=None)

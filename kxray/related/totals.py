@@ -33,7 +33,7 @@ class Totals:
         windows: Sequence[Window],
         labels: Mapping[SourceColumn, Sequence[Label]],
     ) -> None:
-        """`labels` are those that will be counted."""
+        """Assign the events to intervals. `labels` has, by column, those for `count_of_label`."""
         self.history, self._connection, self._labels = history, history.connection, labels
         bounds = [history.cutoffs, *map(self._start_of, windows)]
         keys, cuts, places = distinct_pairs(
@@ -102,10 +102,11 @@ class Totals:
     def count_distinct(self, column: SourceColumn, window: Window) -> Floats:
         """The number of distinct values of the column in the window, for each (key, cutoff) pair.
 
-        A value is counted in the window's first interval that holds it. An interval is that first
-        one for the windows that cover it and start after the value's previous interval. As starts
-        and ends both rise from pair to pair, those windows are consecutive. So 1 is added at the
-        first of them and subtracted after the last, and a cumulative sum gives the counts.
+        Each value is counted once per window, in the first interval in which it occurs there. So an
+        occurrence in interval i, with the previous one in interval p, counts for the windows that
+        cover i and start after p. The windows' starts and ends are both sorted, so those windows
+        belong to consecutive pairs. 1 is added at the first such pair and subtracted after the
+        last, and a cumulative sum gives the counts.
         """
         if "distinct" not in self._cache_of(column):
             size, intervals = len(self._ends) + 1, np.arange(-1, len(self._cuts))

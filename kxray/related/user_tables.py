@@ -54,7 +54,11 @@ class UserTables:
         return events.time.resolution.sql(time) if events.time.resolution else time
 
     def value(self, column: SourceColumn, labels: Sequence[Label] | None) -> str:
-        """A column's cleaned values. If only some `labels` are needed, only those are cleaned."""
+        """An SQL expression for the column's values, cleaned as kxray cleaned them on reading.
+
+        Variant spellings are mapped to their label: for all labels if `labels` is None, and
+        otherwise only for those given.
+        """
         source = self._source(column.table)
         if source.column(column.name).is_numbers:
             return self._number(source, column.name)
@@ -94,7 +98,11 @@ class UserTables:
         return f"timezone('UTC', {self._cast(source, name, 'TIMESTAMPTZ')})"
 
     def _cast(self, source: LinkedSource, name: str, sql_type: str) -> str:
-        """A cast of the column, under which cells in a format that SQL lacks raise an error."""
+        """SQL that casts the column to `sql_type`, with NULL for missing-value words such as NA.
+
+        If the column has a format that SQL cannot read, such as 1.234,5, the cast is strict
+        instead, so that the query fails rather than silently giving NULLs.
+        """
         cleaning = source.cleanings[name]
         self._note_format(source, name)
         has_words = cleaning.has_blank_words and not cleaning.is_formatted
@@ -125,7 +133,10 @@ def _key(source: LinkedSource, name: str, as_text: bool) -> str:
 
 
 def _cast(cells: str, sql_type: str, has_blank_words: bool) -> str:
-    """A cast that, if there are words for a blank, turns whatever it cannot read into NULL."""
+    """SQL that casts the expression `cells` to `sql_type`.
+
+    With `has_blank_words`, an unreadable cell such as NA becomes NULL. Without, it is an SQL error.
+    """
     if has_blank_words:  # without `trim`, DuckDB 2.0 casts while it reads a CSV, and fails there
         return f"TRY_CAST(trim(CAST({cells} AS VARCHAR)) AS {sql_type})"
     return f"CAST({cells} AS {sql_type})"
@@ -141,7 +152,7 @@ def quoted(name: str) -> str:
 
 
 def literal(value: str | float | None) -> str:
-    """A constant, in which a control character is written as chr(n)."""
+    """The value as an SQL literal: NULL for None, and chr(n) for any unprintable character."""
     if value is None:
         return "NULL"
     if not isinstance(value, str):

@@ -32,7 +32,11 @@ WINDOWS = WindowConstants()
 
 @dataclass(frozen=True)
 class Window:
-    """The events within `span` before the cutoff, those at the `latest` times before it, or all."""
+    """Which of the events before a cutoff are aggregated.
+
+    With `span`, they are those at most that long before it. With `latest` = n, they are those at
+    the n latest distinct times before it. With neither, they are all the earlier events.
+    """
 
     name: str
     span: float | None = None
@@ -45,7 +49,11 @@ LAST_FEW = Window(f"last{WINDOWS.latest_times}", latest=WINDOWS.latest_times)
 
 
 def read_span(text: str, is_date: bool, flag: str) -> float:
-    """The length of a span such as 60d or, for times that are numbers, such as 2."""
+    """The length of time that `text` gives, such as "60d" for dates or "2" for numeric times.
+
+    If `is_date`, the result is in microseconds. Invalid text raises an error about the option
+    `flag`.
+    """
     parts = re.fullmatch(r"\s*(\d+\.?\d*|\.\d+)\s*([a-z]*)\s*", text.lower())
     unit = parts and parts[2]
     if parts and float(parts[1]) > 0 and (unit in UNITS if is_date else not unit):
@@ -61,11 +69,12 @@ def read_span(text: str, is_date: bool, flag: str) -> float:
 def suitable_spans(
     since_last: Floats, since_first: Floats, cutoffs: Floats, is_date: bool
 ) -> list[Window]:
-    """Windows of round lengths, shortest first, that tell recent events from earlier ones.
+    """Up to five look-back windows of round lengths, such as 7d and 30d, shortest first.
 
-    Lengths lie from the 10% quantile of `since_last` to below the 90% quantile of `since_first`.
-    These are the times from a row's last and first event to its cutoff, for the rows with an
-    earlier event.
+    `since_last` and `since_first` are the times from a row's latest and earliest event to its
+    cutoff, for the rows that have an earlier event. The lengths run from the 10% quantile of
+    `since_last` to below the 90% quantile of `since_first`, so that a window is neither nearly
+    always empty nor nearly always the whole history.
     """
     shortest = float(np.quantile(since_last, WINDOWS.least_share, method="higher"))
     longest = float(np.quantile(since_first, 1 - WINDOWS.least_share, method="lower"))
@@ -89,7 +98,12 @@ def suitable_spans(
 def _round_numbers(
     shortest: float, longest: float, cutoffs: Floats
 ) -> tuple[list[Window], list[Window]]:
-    """Windows of 1 and 3 times a power of ten, and further ones of 2 and 5 times."""
+    """Two lists of windows for numeric times: the preferred ones, and those held in reserve.
+
+    The first has lengths of 1 and 3 times a power of ten, and the second of 2 and 5 times. The
+    powers are the orders of magnitude from `shortest` to `longest`. If the `cutoffs` look like
+    years, the windows get names such as "3y".
+    """
     are_years = cutoffs.min() >= _YEARS.start and cutoffs.max() < _YEARS.stop
     powers = range(math.floor(math.log10(shortest)), math.floor(math.log10(longest)) + 1)
 

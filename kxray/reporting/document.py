@@ -16,9 +16,10 @@ def _clip_to_unit(figure: float) -> float:
 
 @dataclass(frozen=True)
 class Cell:
-    """Text with a tone. `heat`, from 0 to 1, shades the cell.
+    """A table cell: its text, and a `tone` such as "good" or "bad" that sets how it is styled.
 
-    `part` is the position of the job in a batch that the cell links to.
+    `heat`, from 0 to 1, is the strength of its shading. In the report of a batch of jobs, `part` is
+    the index of the job whose report the cell links to.
     """
 
     text: str
@@ -33,7 +34,10 @@ class Cell:
 
 @dataclass(frozen=True)
 class Bar:
-    """Solid up to `filled` and hatched from there to `reach`, both as shares of the width."""
+    """A horizontal bar in a table cell, solid up to `filled` and hatched from there to `reach`.
+
+    Both are fractions of the full width, from 0 to 1.
+    """
 
     filled: float
     reach: float = 0.0
@@ -83,7 +87,7 @@ class ReportTable:
 
     @property
     def set_right(self) -> list[bool]:
-        """For each column, whether it is set right. Bars never are."""
+        """For each column, whether it is right-aligned. A column of bars never is."""
         letters = (self.align or "l").ljust(len(self.header), "r")
         return [letters[index] == "r" and not bars for index, bars in enumerate(self.has_bars)]
 
@@ -144,7 +148,11 @@ Block = Heading | Paragraph | WarningList | ReportTable | Chart
 
 @dataclass(frozen=True)
 class Document:
-    """A result for people to read. `headline` is the finding; `Page` adds the requirements."""
+    """A command's report: a title, a `headline` that states the main result, and the body.
+
+    The body, `blocks`, consists of headings, paragraphs, warnings, tables and charts. The outcomes
+    of --require and --fail-on are not part of it, and are added by `Page`.
+    """
 
     title: str
     headline: str
@@ -153,5 +161,8 @@ class Document:
 
     @property
     def has_sections(self) -> bool:
-        """Whether it has headings. If so, it orders its blocks and places the warnings itself."""
+        """Whether the document has headings.
+
+        If so, renderers keep its blocks in the order given, and do not append the run's warnings.
+        """
         return any(isinstance(block, Heading) for block in self.blocks)

@@ -36,7 +36,10 @@ def _word_table(column: str, words: Sequence[Word]) -> ReportTable:
 
 
 def ceiling_caveat(run: Run[Options], hint: str = " (see --embedding)") -> Iterator[Block]:
-    """A note on how free text was read, which limits the ceiling. Nothing if no input is text."""
+    """Yield a paragraph that says how text inputs were encoded; nothing if there are none.
+
+    It warns that a language model may beat the ceiling, the estimate of the best achievable score.
+    """
     if names := [c.name for c in run.input.columns if (c.kind, c.role) == ("text", "input")]:
         model = run.options.embedding
         reading = f", and by {model} up to {MOST_TOKENS} tokens" if model else ""

@@ -65,7 +65,10 @@ def _merged(findings: Sequence[Finding]) -> Iterator[Finding]:
 
 
 def _is_missing_majority(finding: Finding, comparison: Comparison) -> bool:
-    """Whether the finding is that a feed's majority category is missing, along with its rows."""
+    """Whether the finding reports a missing category that usually has over half of a feed's rows.
+
+    The delivery's row count must also have fallen, by more than half of that category's share.
+    """
     is_major = finding.code in ("missing_category", "missing_class") and finding.size > 0.5
     if not (is_major and comparison.periods):
         return False

@@ -32,9 +32,8 @@ class KeyRuleConstants:
     # Changes relative to a key's own size are judged only if, in `regular_share` of the deliveries,
     # none exceeds this. Where values often double or halve, those ratios have no useful bound.
     steady_ratio: float = 1
-    listed_share: float = (
-        0.1  # where falls are usual, a row is listed from this part of the largest
-    )
+    # If some falls are usual, a row is listed only if its fall exceeds this share of the largest.
+    listed_share: float = 0.1
 
 
 KEYS = KeyRuleConstants()
@@ -74,7 +73,10 @@ def changed_keys(comparison: HistoryComparison) -> Iterator[Finding]:
 
 
 def _is_steady(comparison: HistoryComparison, name: str) -> bool:
-    """Whether the column's values have seldom doubled or halved between deliveries, for any key."""
+    """Whether, in 90% of past deliveries, no key's value more than doubled or halved.
+
+    That is judged by a `key_ratio` of at most 1. It is False if no past delivery has one.
+    """
     known = (ratios := comparison.series("key_ratio", name)[:-1])[~np.isnan(ratios)]
     return bool(len(known) and np.quantile(known, COLUMNS.regular_share) <= KEYS.steady_ratio)
 
@@ -105,7 +107,12 @@ def _fall(comparison: HistoryComparison, name: str) -> Finding | None:
 def _jump(
     comparison: HistoryComparison, name: str, statistic: str, offset: float
 ) -> Finding | None:
-    """A finding if the largest change of any key's value is far above its usual size."""
+    """A finding if the largest change of any key's value is far above that in past deliveries.
+
+    `statistic` is "key_jump", the change relative to the column's mean absolute value, or
+    "key_ratio", the change relative to the key's own value. `offset` is added before logs are
+    taken, so that a small change in a column that hardly ever changes is no finding.
+    """
     jumps, steps = comparison.series(statistic, name), _steps(comparison)
     series, least = jumps / steps + offset, math.log(KEYS.jump_factor)
     label = f"{name}: largest change of a key"
@@ -124,7 +131,11 @@ def _jump(
 
 
 def _with_rows(finding: Finding, changes: KeyChanges, sizes: Floats, is_listed: Bools) -> Finding:
-    """The finding with the row numbers of the `is_listed` keys, and the largest change quoted."""
+    """A copy of the finding with the numbers of the rows at fault, and an example in its message.
+
+    `sizes` and `is_listed` have an entry for each key of the last delivery: the size of its change,
+    and whether it is at fault. The example is the key with the largest change.
+    """
     (name,), rows, worst = finding.columns, changes.rows, int(np.nanargmax(sizes))
     row = int(np.argmax(rows.hashes == changes.last.hashes[worst]))
     # NumPy 2.0's other method, a lookup table, overflows on 64-bit hashes.
@@ -140,9 +151,10 @@ def _with_rows(finding: Finding, changes: KeyChanges, sizes: Floats, is_listed: 
 
 
 def _steps(comparison: HistoryComparison) -> Floats:
-    """For each delivery, the time since the one before it in usual intervals, and at least 1.
+    """For each delivery, the number of periods since the one before it, which is at least 1.
 
-    Changes accumulate over periods that were never added, so they are divided by this.
+    A period is the median time between deliveries. Callers divide a change by this number, since
+    changes accumulate over periods that are missing from the history.
     """
     gaps = np.diff(comparison.series("time"))
     steps = np.rint(gaps / np.median(gaps[:-1])).clip(1)

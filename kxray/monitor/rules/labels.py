@@ -108,9 +108,10 @@ def missing_labels(column: WatchedColumn) -> Finding | None:
 
 
 def _label_counts(column: WatchedColumn) -> tuple[tuple[str, ...], Floats]:
-    """The column's counted labels, and their counts as [deliveries, labels], NaN if unknown.
+    """The labels whose counts the baseline stores, and those counts as [deliveries, labels].
 
-    They are the labels that have a bin, followed by the profile's `regular_labels`.
+    The labels that have a bin come first, and then the profile's `regular_labels`. A count that was
+    not stored is NaN.
     """
     binned, regular = column.profile.labels or (), column.profile.regular_labels
     counts = column.series("counts")[:, : len(binned)]
@@ -160,9 +161,11 @@ def _probability_of_no_rows(counts: Floats, filled: Floats) -> float:
 
 
 def _is_only_change(column: WatchedColumn, missing: list[int]) -> bool:
-    """Whether the `missing` labels were common, and the others have kept their proportions.
+    """Whether the loss of the `missing` labels is the only change in the column's distribution.
 
-    A new mix of rows would have changed those proportions too.
+    They must have held at least 1% of the baseline's non-blank cells, and the proportions among the
+    other labels must not have changed significantly. A different population of rows would have
+    changed those too.
     """
     others = np.delete(column.series("counts")[:, :-1], missing, axis=1)
     is_large = column.usual_shares[missing].sum() >= SAMPLING.least_share
@@ -170,10 +173,11 @@ def _is_only_change(column: WatchedColumn, missing: list[int]) -> bool:
 
 
 def _absent_after_long_run(column: WatchedColumn, counts: Floats) -> list[int]:
-    """The positions of the labels that are absent now, after many deliveries in a row had them.
+    """The indices of the labels that are unexpectedly absent, after a run of deliveries had them.
 
-    It is empty if labels often disappear from this feed. That is judged on a control chart of the
-    usual share of rows held by the labels that disappeared in each delivery.
+    `counts` is [deliveries, labels]. The list is empty if such losses are normal in this feed. To
+    judge that, each delivery is scored by the share of rows that its lost labels used to hold, and
+    the newest score must be above its upper control limit.
     """
     is_used = column.filled >= FEWEST_ROWS
     is_used[: -PERIODS_WITH_REGULAR_COUNTS - 1] = False
@@ -205,10 +209,11 @@ def _absent_after_long_run(column: WatchedColumn, counts: Floats) -> list[int]:
 
 
 def _least_significant_count(expected: Floats) -> float:
-    """The smallest expected count at which a label's absence is significant.
+    """The smallest expected count at which a label's absence is significant, given all `expected`.
 
-    A Poisson count is 0 with probability exp(-expected). Summed over all the labels at or above the
-    returned count, these probabilities stay below the test's level.
+    A Poisson count with mean m is 0 with probability exp(-m). Over the labels whose expected count
+    reaches the result, these probabilities sum to at most `POWER.alpha` / 2 (Bonferroni's bound).
+    The result is at least `COLUMNS.expected_rows`, and infinite if no label qualifies.
     """
     ordered = np.sort(expected)[::-1]
     are_sure = np.exp(-ordered).cumsum() <= POWER.alpha / 2

@@ -106,8 +106,9 @@ class _LinkGraph:
     def suspicion(self, name: str) -> tuple[bool, int, bool]:
         """A sort key that is largest for the column most likely to be the damaged one.
 
-        Its parts are: whether no single partner explains the column's loss, how many partners are
-        intact without it, and whether it is broken even without its closest partner.
+        A partner is a column that is linked to `name`. The key's three parts are: whether there is
+        no partner whose removal leaves `name` intact; how many partners are intact once `name` is
+        removed; and whether `name` is still broken once its most stable link is removed.
         """
         partners = self.partners(name)
         is_explained = any(self.without(other).is_intact(name) for other in partners)

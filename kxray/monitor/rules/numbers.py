@@ -234,13 +234,15 @@ def new_extreme(column: WatchedColumn) -> Finding | None:
 def _extreme_bound(
     column: WatchedColumn, past: Floats, sign: int, is_first_negative: bool
 ) -> float:
-    """The upper limit for the next maximum, given the `past` maxima.
+    """The upper limit for the column's next maximum, given its `past` maxima.
 
-    For minima, `sign` is -1, and both `past` and the result are negated.
+    For minima, `sign` is -1, and both `past` and the result are negated. `is_first_negative` says
+    that the new minimum is the column's first negative value, which gets a smaller margin.
 
-    Under a Pareto tail, the log distances of n extremes from the mean follow Gumbel's law with some
-    scale s. Their largest is about s (log n + 0.2) above their median, and the next exceeds that by
-    c s with a probability of exp(-c) / n.
+    Under a Pareto tail, the log distances of n maxima from the mean follow Gumbel's law with some
+    scale s. The largest is about s (log n + 0.2) above their median, which gives an estimate of s.
+    The next one exceeds the largest by c s with probability about exp(-c) / n, and c is chosen to
+    make that at most `NUMBERS.extreme_chance`.
     """
     levels = column.series("level")[:-1]
     mean = sign * float(np.median(levels[~np.isnan(levels)][-COLUMNS.recent_periods :]))
@@ -259,7 +261,11 @@ def _extreme_bound(
 
 
 def changed_total(column: WatchedColumn) -> Finding | None:
-    """A finding if the column's sum is far from its forecast, or has fallen after only rising."""
+    """A finding if the column's sum is outside the limits forecast from past deliveries' sums.
+
+    A sum that has only ever risen, like a running total, can also be reported for falling. A sum
+    that cannot be forecast to within 20% is not judged.
+    """
     totals = column.series("total")
     past = totals[:-1][~np.isnan(totals[:-1])]
     if math.isnan(totals[-1]) or len(past) < FEWEST_PERIODS:

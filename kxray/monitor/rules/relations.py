@@ -55,7 +55,11 @@ def changed_joint_information(
 
 
 def _undamaged(sample: SampleComparison, earlier: Sequence[Finding]) -> dict[str, WatchedColumn]:
-    """The columns, by name, that have values and no finding yet, and are not counters."""
+    """The columns whose associations can be tested, by name.
+
+    A column is left out if an `earlier` finding names it, if it is all blank, or if it is a date or
+    a running number that has moved on since the baseline (see `SampleComparison.is_counter`).
+    """
     names = (name for name in sample.names if name not in named_in(earlier))
     columns = (WatchedColumn(sample, sample.base.profiles[name]) for name in names)
     return {c.profile.name: c for c in columns if c.filled[-1] and not sample.is_counter(c.profile)}
@@ -83,9 +87,11 @@ def _unresolved_swaps(
     relations: Sequence[RelationChange],
     target: str | None,
 ) -> list[Finding]:
-    """Those `flipped` findings that no contingency table confirms or refutes.
+    """The findings in `flipped` that are still worth reporting after the tests of association.
 
-    Each says that the two values of a binary column have exchanged their frequencies.
+    Each says that the two values of a binary column have exchanged their frequencies. It is dropped
+    if one of `findings` already names the column, or if an unchanged association shows that the
+    column's coding is intact.
     """
     intact = [r for r in relations if r.is_intact]
     cleared = {name for r in intact for name in r.columns}
@@ -155,7 +161,11 @@ def _column_finding(
 def _remaining_findings(
     base: Baseline, relations: Sequence[RelationChange], broken: list[RelationChange]
 ) -> Iterator[Finding]:
-    """Findings for the `broken` relations, each blamed on the column that is in most of them."""
+    """Findings that attribute the `broken` relations to columns, by a greedy search.
+
+    Each step blames the column that is in the most broken relations, preferring one that is in no
+    intact relation, and then removes the relations of that column.
+    """
     cleared = {name for r in relations if r.is_intact for name in r.columns}
     cleared -= {r.columns[0] for r in relations if r.kind == "alone" and r.has_changed}
     # Two inputs that have drifted apart, each with its other relations intact, are no fault.

@@ -69,7 +69,11 @@ def row_count(comparison: HistoryComparison) -> Iterator[Finding]:
 def repeats_chart(
     comparison: Comparison, label: str, shares: Floats, rows: Floats, notable: float
 ) -> ControlChart:
-    """The control chart of the share of rows that repeat another. `rows` are the denominators."""
+    """The control chart of a share of duplicates, whether of whole rows or of a column's values.
+
+    `shares` has that share for each delivery, and `rows` its denominator. `notable` is the rise
+    that matters in practice. The limits allow for more chance matches in a larger table.
+    """
     least = 2 * (COLUMNS.fewest_faulty_rows - 0.5) / max(rows[-1], 1)
     if (is_known := ~np.isnan(shares[:-1])).any():
         usual, size = (np.median(x[:-1][is_known]) for x in (shares, rows))
@@ -107,9 +111,10 @@ def duplicate_rows(comparison: Comparison) -> Iterator[Finding]:
 
 
 def _comparable(comparison: Comparison, statistic: str) -> Floats:
-    """The series of a statistic on duplicate rows, with NaN where it cannot be compared.
+    """Each delivery's value of the duplicate-row `statistic`, "repeated" or "multiplicity".
 
-    A past value cannot be compared if it was computed with a column that this table lacks.
+    A delivery gets NaN if it had a column, other than an identifier, that the checked table lacks,
+    since duplicates were then judged on different columns.
     """
     series, checked = comparison.series(statistic).copy(), comparison.checked
     present = checked.monitored.frame if checked else comparison.names
@@ -122,10 +127,10 @@ def _comparable(comparison: Comparison, statistic: str) -> Floats:
 
 
 def resent_rows(comparison: HistoryComparison) -> Iterator[Finding]:
-    """A finding if a past delivery seems to have been sent again, perhaps under a new date.
+    """A finding if the checked table seems to be a copy of a past delivery, perhaps redated.
 
-    Its counts and means are then equal in every column but dates. There is no finding if such
-    matches are normal in the feed.
+    A copy has the same bin counts and mean in every column of numbers, labels or text. There is no
+    finding if the table is very small, or if past deliveries often match each other in this way.
     """
     at, profiles, rows = comparison.at, comparison.base.profiles, comparison.series("rows")
     valued = ("numeric", "categorical", "text")
@@ -144,7 +149,11 @@ def resent_rows(comparison: HistoryComparison) -> Iterator[Finding]:
 
 
 def wrong_period(comparison: HistoryComparison) -> Iterator[Finding]:
-    """A finding if the table's period is missing, unreadable, not new, or far ahead."""
+    """A finding if the column that gives the delivery's period is faulty.
+
+    It may be missing, blank or unreadable, or give a period that is no later than the last one in
+    the history, or far beyond it.
+    """
     checked, feed, placed = comparison.checked, comparison.history.feed, comparison.placed
     if not checked or (name := feed.column) in checked.skipped:
         return

@@ -14,9 +14,10 @@ _ROWS_IN_MESSAGE = 5
 
 @dataclass(frozen=True)
 class ScannedRows:
-    """The result of applying the user's rules to every row.
+    """The violations of the user's rules, collected from every row of a table.
 
-    For a history, `deliveries` has the index of each row's delivery, or -1 if it is in none.
+    If the table holds several deliveries, `deliveries` has the index of each row's delivery, or -1
+    for a row in none. A key then needs to be unique only within a delivery.
     """
 
     scan: RuleScan

@@ -40,9 +40,10 @@ Subject = TypeVar("Subject")
 
 @dataclass(frozen=True)
 class Rule(Generic[Subject]):
-    """A rule that applies to subjects of one type.
+    """One test for a fault, and the type of object that it examines, such as `WatchedColumn`.
 
-    `find` takes a subject and the findings of the earlier rules, and returns its own findings.
+    `find` takes an object of the type `subject` and the findings of the earlier rules, and returns
+    its own findings.
     """
 
     subject: type[Subject]
@@ -120,9 +121,10 @@ RULES: tuple[Rule[Any], ...] = (
 
 
 def applied(subjects: Sequence[object], tolerance: float, *, warns: bool = False) -> list[Finding]:
-    """The findings of all the rules that apply to these subjects, if larger than `tolerance`.
+    """The findings from applying each rule in `RULES` to the `subjects` of the type that it takes.
 
-    Exact rules ignore the tolerance. With `warns`, only the rules that can warn are applied.
+    A finding is kept if its size exceeds `tolerance`, or if its rule `is_exact`. If `warns` is
+    true, only the rules that are used for drift warnings are applied.
     """
     findings: list[Finding] = []
     for rule in (rule for rule in RULES if rule.warns or not warns):

@@ -64,7 +64,7 @@ def changed_length(column: WatchedColumn) -> Finding | None:
 
 
 def lost_signal(column: WatchedColumn) -> Finding | None:
-    """A finding if a text's R² for the target has fallen to a fraction of its usual value."""
+    """A finding if the target's R² on this text column has fallen to 25% of the usual or less."""
     r2 = r2_chart(column, TEXTS.r2)
     if r2.side >= 0 or r2.value > TEXTS.r2_retained * r2.centre:
         return None

@@ -156,7 +156,11 @@ def rare_value_as_default(column: WatchedColumn) -> Finding | None:
 
 
 def swapped_shares(column: WatchedColumn) -> Finding | None:
-    """A finding if swapping two bins, or reversing them all, brings the usual shares back."""
+    """A finding if the column's distribution has changed as if its values had been recoded.
+
+    The change must be large, and swapping two bins or reversing the order of all bins must remove
+    at least 80% of the total variation distance from the usual distribution.
+    """
     shares = column.shares
     if (distance := column.distance(shares[-1])) < VALUES.moved_share or column.is_volatile:
         return None
@@ -246,7 +250,10 @@ def leaking(column: WatchedColumn) -> Finding | None:
 
 
 def r2_chart(column: WatchedColumn, least: float) -> ControlChart:
-    """The control chart of the column's R² for the target, which only a feed stores."""
+    """The control chart of the target's generalized R² on this column alone, by delivery.
+
+    A change smaller than `least` is within the limits. Only a feed's baseline stores this R².
+    """
     label = f"R² for {column.comparison.base.target_name}"
     return column.share(label, column.series("r2"), least=least, lenient=True)
 

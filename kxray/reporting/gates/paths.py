@@ -87,7 +87,10 @@ def leaves(node: Any, path: Path = ()) -> Iterator[tuple[Path, Any]]:
 
 @dataclass(frozen=True)
 class PathMatch:
-    """The value found at a path. It is None after a null, an empty list or an unknown name."""
+    """The `value` that was found at a `path` in a result's JSON.
+
+    `value` is None if the path leads to a null, an empty list, or a name or index that is absent.
+    """
 
     path: Path
     value: Any = None

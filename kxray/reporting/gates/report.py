@@ -65,7 +65,10 @@ def judge(result: Result, rules: Sequence[GateRule], fail_on: Sequence[str] = ()
 
 
 def _judge_warnings(result: Result, code: str) -> Judgement:
-    """The outcome of one --fail-on, which is undefined if the command could not look for it."""
+    """The outcome of --fail-on `code`: "fail" if the result has a warning with that code.
+
+    Otherwise it is "pass", or "undefined" if the command could not make the check for that warning.
+    """
     messages = [notice.message for notice in result._all_warnings() if notice.code == code]
     status: Status
     if messages:
@@ -137,7 +140,10 @@ def _point_value(match: PathMatch) -> PathMatch:
 
 
 def _describe_matches(matches: Sequence[PathMatch], rule: GateRule) -> str:
-    """The first few values in words, each with the member that [*] stood for."""
+    """The first three matched values as text for a message, such as "0.71 at 'a'; 0.64 at 'b'".
+
+    "at" gives the keys or indices that [*] matched, and is left out if the rule's path has no [*].
+    """
     parts = []
     for match in matches[:_MOST_MATCHES_DESCRIBED]:
         pairs = zip(rule.path, match.path, strict=False)

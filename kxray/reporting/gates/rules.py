@@ -103,7 +103,11 @@ def _non_null_alternatives(node: Schema) -> list[Schema]:
 
 
 def _children(node: Schema, typed: Step | None = None) -> dict[Step, Schema]:
-    """The schemas of a node's members by name, or under the wildcard if any key is allowed."""
+    """A map from each step that a path can take from the schema `node` to the schema it reaches.
+
+    An array, or an object with arbitrary keys, has the single step [*]. `typed` is the step that
+    the user wrote, and is included if it matches the pattern of allowed keys, as pinball@0.9 does.
+    """
     if "properties" in node:
         return dict(node["properties"])
     if "propertyNames" in node:
@@ -131,7 +135,11 @@ def _schemas_at(node: Schema, path: Path) -> list[Schema]:
 
 
 def _valid_paths(node: Schema, typed: Path, prefix: Path = ()) -> Iterator[Path]:
-    """Every valid path in the schema, with the user's `typed` keys and indices where they fit."""
+    """Every path in the schema that ends at a value which --require can compare.
+
+    `typed` is the path that the user wrote. Where the schema allows any key or index, a result has
+    the user's own step at that position if it fits, and otherwise [*].
+    """
     for alternative in _non_null_alternatives(node):
         if _is_comparable(alternative):
             yield prefix

@@ -32,7 +32,10 @@ class Masking:
     options: Options
 
     def masked(self, report: JudgedResult) -> JudgedResult:
-        """The report with personal values masked, and a `personal` warning if it shows a mask."""
+        """The report with each personal value replaced by a mask such as <masked 1>.
+
+        If any mask appears in the output, a warning with the code `personal` is added.
+        """
         masked, masker = self._masked(report)
         if not masker.columns_by_mask:
             return report
@@ -86,7 +89,7 @@ def masking(source: object, options: Options) -> Iterator[Masking]:
 
 
 def _strings_in(node: Any) -> Iterator[str]:
-    """Yields every string in a result that may be masked. The search starts on first use."""
+    """Lazily yield every string in `node` that masking would examine."""
     strings: list[str] = []
 
     def collect(text: str, about: Columns) -> str:
@@ -110,9 +113,10 @@ def _explanation(columns: tuple[str, ...]) -> str:
 class _Rewriter:
     """Copies a tree of dataclasses, mappings and tuples, applying `rewrite` to each string.
 
-    `rewrite` is also given the columns that the string refers to. Those come from the outermost
-    mapping key or `_COLUMN_FIELDS` above it that names any, so a group has one mask throughout its
-    attribute. Fields with `Literal` types hold no data, and are left alone.
+    `rewrite` is also given the names of the columns that the string is about. They come from the
+    outermost enclosing mapping key, or `column` or `columns` field, that names any. So all strings
+    under one column's entry are masked alike. Fields with `Literal` types hold no data, and are
+    left alone.
     """
 
     rewrite: Callable[[str, Columns], str]

@@ -40,11 +40,12 @@ class _Part(NamedTuple):
 
 
 class Masker:
-    """Masks the strings of one report.
+    """Replaces the personal values in one report's strings by masks such as <masked 1>.
 
-    Masks are numbered in the order of first use, so they keep values apart and say nothing of
-    them. `strings` are all those that will be masked, and `kept` are never masked, whether whole
-    or quoted: the names of columns and files.
+    Equal values get the same mask. Masks are numbered in order of first use, so they reveal nothing
+    else about the values. `strings` must have every text that will be passed to `masked`. `kept`
+    has the names of columns and files, which are left as they are, whether alone or quoted in a
+    text.
     """
 
     def __init__(self, record: ValueRecord, strings: Iterable[str], kept: Iterable[str]) -> None:
@@ -103,7 +104,10 @@ class Masker:
         return text[start:end] in self._kept and bool(is_quoted or _IS_COMPARED.match(text, end))
 
     def _lines(self, text: str) -> Iterator[_Part]:
-        """The quoted lines of a file, each masked whole since its cells' columns are unknown."""
+        """The parts of the text that quote a possibly personal raw line of an input file.
+
+        Each part covers the whole line, since it is not known which column each cell belongs to.
+        """
         record = self._record
         for line, has_form in record.lines.items():
             start = text.find(f"'{line}'") + 1
@@ -114,7 +118,11 @@ class Masker:
                 yield _Part(start, start + len(line), ())
 
     def _forms(self, text: str, about: Columns) -> Iterator[_Part]:
-        """The parts of the text that look like emails, names and the like, from any column."""
+        """The parts of the text that look personal by themselves, such as emails and names.
+
+        They need not occur in a personal column. Values of columns that --public names are left
+        out.
+        """
         is_public = any(self._record.stated.get(name) is False for name in about)
         if is_public and not any(name in self._record.personal for name in about):
             return
@@ -174,7 +182,11 @@ def _columns_by_key(values: Mapping[str, list[Any]], keys: set[str]) -> dict[str
 
 
 def _spans(text: str) -> Iterator[tuple[int, int]]:
-    """The (start, end) spans that could be a cell's value. Long ones run to the closing quote."""
+    """The (start, end) positions of every substring of the text that could be a cell's value.
+
+    These start and end at spaces, quotes or punctuation, and may overlap. One that reaches
+    `KEY_LENGTH` characters is extended to the next closing quote, or to the end of the text.
+    """
     ends = [match.start() for match in _END.finditer(text)]
     for start in (match.start() for match in _START.finditer(text)):
         for end in ends[bisect_right(ends, start) :]:
@@ -192,7 +204,7 @@ def _is_set_off(text: str, start: int, end: int) -> bool:
 
 
 def _merged(text: str, parts: Iterable[_Part]) -> list[_Part]:
-    """The parts in order, with those that overlap or have only a space between them as one."""
+    """The parts sorted by position, and merged where they overlap, touch or are one space apart."""
     merged: list[_Part] = []
     for part in sorted(parts, key=lambda part: part.start):
         if merged and text[merged[-1].end : part.start] in ("", " "):
