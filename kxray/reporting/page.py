@@ -11,9 +11,10 @@ from kxray.reporting.wording import counted
 
 @dataclass(frozen=True)
 class Page:
-    """A document with its run, exit status and requirements: all that a renderer needs.
+    """Everything needed to render one report: its content, exit status and judged requirements.
 
-    `run` is None for a job that could not run. `parts` are the pages of a batch's jobs.
+    `run` records the command and its input, and is None for a job that could not run. If the report
+    covers a batch of jobs, `parts` holds a page for each job.
     """
 
     document: Document
@@ -25,7 +26,10 @@ class Page:
 
     @property
     def subject(self) -> str:
-        """The name of the source, and how many of its rows were used."""
+        """A subtitle that names the data, such as "sales.csv, 900 of 1,000 rows" if 900 were used.
+
+        A batch gives only the name of its source, and a job that could not run gives "".
+        """
         if self.run is None or self.parts:
             return self.run.input.source if self.run else ""
         summary = self.run.input
@@ -34,12 +38,18 @@ class Page:
 
     @property
     def is_gate(self) -> bool:
-        """Whether anything was judged, so that the page should show a pass or a failure."""
+        """Whether the page shows a pass or fail status.
+
+        It does if it has requirements, a batch of jobs or a nonzero exit status.
+        """
         return bool(self.exit_status or self.judgements or self.parts)
 
     @property
     def finding(self) -> str:
-        """Why it did not pass, or else its headline."""
+        """The outcome on one line: the requirements that did not pass, or else the headline.
+
+        If the command's own exit status is nonzero, the headline precedes those requirements.
+        """
         unmet = [
             f"{judgement.text}." for judgement in self.judgements if judgement.status != "pass"
         ]
@@ -47,7 +57,10 @@ class Page:
 
     @property
     def warnings(self) -> WarningList:
-        """The warnings to print after the document: none if it places them itself."""
+        """The run's warnings, to print after the document; empty if the document has sections.
+
+        A document with sections already includes its warnings.
+        """
         return WarningList(self.run.warnings if self.run and not self.document.has_sections else ())
 
 

@@ -12,7 +12,11 @@ if TYPE_CHECKING:
 
 
 def precaution_sentences(findings: "Findings") -> Iterator[str]:
-    """Sentences for a headline, which say what was done and why."""
+    """Yields headline sentences on the precautions taken against optimistic scores.
+
+    They say which columns were left out for revealing the target, and whether the rows were split
+    by entity or by time instead of at random.
+    """
     if leaks := findings.leak_names:
         were, reveal = ("were", "they reveal") if leaks[1:] else ("was", "it reveals")
         if all(leak.kind == "together" for leak in findings.leaks) and leaks[1:]:
@@ -30,7 +34,10 @@ def precaution_sentences(findings: "Findings") -> Iterator[str]:
 
 
 def as_given_clause(findings: "Findings") -> str:
-    """What the figures as given assume, as in "with 'x' as an input and with random splits"."""
+    """A clause that describes the analysis without its automatic precautions against leakage.
+
+    An example is "with 'x' as an input and with random splits".
+    """
     names = findings.set_aside_names
     columns = (
         [f"{listed(names, most=3)} as {'inputs' if names[1:] else 'an input'}"] if names else []
@@ -45,7 +52,11 @@ def undoing_options(findings: "Findings") -> str:
 
 
 def as_given_reading(findings: "Findings", as_given: Callable[[], Result]) -> Iterator[Reading]:
-    """The result with every column and random splits, unless the main one is just that."""
+    """Yields one sensitivity analysis: the result without the precautions against leakage.
+
+    `as_given` computes that result, with no column set aside and no automatic change of split.
+    Nothing is yielded if no precaution was taken.
+    """
     if not undoing_options(findings):
         return
     remedies = []

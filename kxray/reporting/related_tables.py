@@ -23,15 +23,16 @@ class TableReport:
 
     @property
     def helpful(self) -> list[str]:
-        """The tables whose gain has an interval above 0, the largest gain first."""
+        """The names of the tables that significantly improve the score, largest gain first."""
         sure = (name for name in self.tables if self._gain(name).low > 0)
         return sorted(sure, key=lambda name: -self._gain(name).value)
 
     @property
     def redundant(self) -> list[str]:
-        """The tables that help on their own, but show no significant gain given the others.
+        """The names of the tables that improve the score alone, but not given the other tables.
 
-        On its own, a table's lower bound must exceed `_NOTABLE_SHARE` of the gain from all tables.
+        The lower confidence bound of a table's gain alone must exceed `_NOTABLE_SHARE` times the
+        gain from all tables. The list is empty unless `adds_enough` holds.
         """
         alone = {n: t.gain_alone[self.metric] for n, t in self.tables.items() if t.gain_alone}
         least = _NOTABLE_SHARE * self.alone.gain[self.metric].value
@@ -40,7 +41,7 @@ class TableReport:
 
     @property
     def adds_enough(self) -> bool:
-        """Whether the gain from all tables is not negligible, and its interval lies above 0."""
+        """Whether the related tables jointly bring a significant and non-negligible gain."""
         gain = self.alone.gain[self.metric]
         return gain.low > 0 and gain.value > self._negligible
 
@@ -132,7 +133,10 @@ class TableReport:
 
     @property
     def _negligible(self) -> float:
-        """`NEGLIGIBLE_GAIN` in the metric's own unit."""
+        """The size below which an improvement in this metric is too small to matter.
+
+        It is `NEGLIGIBLE_GAIN` or, for a loss, that share of the baseline's loss.
+        """
         is_loss = not metric_named(self.metric).higher_is_better
         return NEGLIGIBLE_GAIN * (self.alone.metrics[self.metric].baseline.value if is_loss else 1)
 
@@ -140,7 +144,10 @@ class TableReport:
 def table_reports(
     tables: Mapping[str, TableValue] | None, alone: Alone | None, metric: MetricName | None
 ) -> list[TableReport]:
-    """The report on a result's related tables, or nothing if it has none."""
+    """A list of one `TableReport`, or an empty list if there are no related tables.
+
+    It reports `metric` or, if that was not measured, the first available of R², AUC and log loss.
+    """
     if not (tables and alone):
         return []
     usual = (name for name in (metric, "r2", "auc", "log_loss") if name in alone.gain)

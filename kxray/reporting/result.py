@@ -27,9 +27,9 @@ OptionsType = TypeVar("OptionsType", bound=Options, covariant=True)
 
 @dataclass(frozen=True)
 class Reading:
-    """One sensitivity analysis: the result under an assumption that the table cannot rule out.
+    """A sensitivity analysis: the result recomputed under another plausible `assumption`.
 
-    A requirement passes only if it holds on the main result and on every other reading.
+    A requirement passes only if it holds on the main result and on every such alternative.
     """
 
     result: "Result"
@@ -114,7 +114,11 @@ class Result:
         }
 
     def _with_readings(self, readings: Iterable[Reading]) -> Self:
-        """This result with more sensitivity analyses, computed only if a requirement is judged."""
+        """A copy of this result with the sensitivity analyses `readings` added to its `run`.
+
+        If there is no requirement to judge, the result is returned unchanged and `readings` is not
+        iterated, so a generator does no work.
+        """
         if not self.run.options.is_gated:
             return self
         every = (*self.run.other_readings, *readings)
@@ -141,7 +145,7 @@ class Result:
         return ()
 
     def _all_warnings(self) -> tuple[Notice, ...]:
-        """The warnings that --fail-on sees: these, and those of any results held here."""
+        """The warnings that --fail-on checks: this result's and those of any nested results."""
         return self.warnings
 
     def _exit_status(self) -> int:
@@ -149,20 +153,35 @@ class Result:
         return EXIT_STATUS["pass"]
 
     def _stored_if(self, has_passed: bool) -> Self:
-        """The final result, after writing any file that had to wait for the gates to pass."""
+        """The final result, after writing any pending output file if `has_passed` is true.
+
+        `has_passed` says whether the run met its requirements. By default there is no file to
+        write.
+        """
         return self
 
     def _why_undefined(self, path: Sequence[object]) -> str | None:
-        """Why no requirement on the figures at `path` can be judged, with the next step."""
+        """The reason why a requirement on the value at `path` cannot be judged, or None if it can.
+
+        `path` is the sequence of keys to the value in the JSON report. The reason includes a
+        remedy.
+        """
         return None
 
     def _why_unchecked(self, code: str) -> str | None:
-        """Why the absence of a warning with this code shows nothing, with the next step."""
+        """The reason why the check behind the warning `code` was not made, or None if it was.
+
+        The absence of that warning is then no evidence. The reason includes a remedy.
+        """
         return None
 
 
 def is_public(owner: type, name: str) -> bool:
-    """Whether a field is a key in JSON. A result's `run` is spread over the report instead."""
+    """Whether the field `name` of the dataclass `owner` is written to JSON under its own name.
+
+    Fields that start with an underscore are not. Nor is `Result.run`, whose contents become
+    top-level keys of the report.
+    """
     return not name.startswith("_") and not (name == "run" and issubclass(owner, Result))
 
 

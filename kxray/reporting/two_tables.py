@@ -12,7 +12,11 @@ if TYPE_CHECKING:
 
 
 def on_test_table(test: "TableComparison", is_scored: bool = True) -> Iterator[str]:
-    """Sentences for a headline."""
+    """Yields headline caveats on a test table: no labels, copied training rows, or a shift.
+
+    `is_scored` is false if the test table has no labels. A shift is a clear difference between the
+    distributions of the test and training inputs.
+    """
     if not is_scored:
         yield "The test table has no labels, so these scores are from folds of the main table."
     elif test.copies:

@@ -10,7 +10,7 @@ from kxray.stats.decisions import RocPoint
 
 
 def number(figure: float) -> str:
-    """Three decimals near 1, and about three digits elsewhere."""
+    """The number as text, with fewer decimals as it grows: 0.123, 12.35, 123.5, 1,235, 1.23e+07."""
     size = abs(figure)
     if size >= 1e7:
         return f"{figure:.2e}"
@@ -19,7 +19,10 @@ def number(figure: float) -> str:
 
 
 def amount(figure: float) -> str:
-    """A figure in the user's own unit, which may be tiny."""
+    """As `number`, but a nonzero value under 0.01 in size keeps three significant digits.
+
+    It is for quantities in the data's own units, which may be tiny.
+    """
     return f"{figure:.3g}" if 0 < abs(figure) < 0.01 else number(figure)
 
 
@@ -109,7 +112,10 @@ def roc_chart(title: str, series: Sequence[Series]) -> LineChart:
 
 
 def segment_table(segments: Sequence[Segment], title: str, measure: str) -> ReportTable:
-    """A row for each segment. `measure` heads the column of mean differences."""
+    """A report table of subgroups: each one's rule, size, and mean difference inside and outside.
+
+    `measure` is the header of the column of means inside the subgroups.
+    """
     rows = [
         (s.rule, f"{s.rows:,}", with_interval(s.difference, amount), amount(s.elsewhere))
         for s in segments

@@ -20,7 +20,10 @@ class Copies:
 
 
 def find_copies(matrix: Floats, target: Floats | Ints) -> Copies | None:
-    """The sets of rows with equal inputs, or None if chance explains their number."""
+    """The sets of duplicate rows in `matrix` ([rows, inputs]), or None if there are none.
+
+    It is also None if chance explains the repeats, judged by permuting each column independently.
+    """
     if pd.Index(row_hashes(matrix.T[:_COLUMNS_TRIED_FIRST], len(matrix))).is_unique:
         return None
     cells = pd.factorize(row_hashes(matrix.T, len(matrix)))[0]
@@ -40,12 +43,18 @@ def find_copies(matrix: Floats, target: Floats | Ints) -> Copies | None:
 
 
 def most_copies(rows: int) -> float:
-    """The largest set of equal rows that counts as duplicates, rather than as a category."""
+    """The largest number of identical rows that are treated as duplicates, in a table of `rows`.
+
+    A larger set is taken to be a common combination of values.
+    """
     return max(10, rows / 50)
 
 
 def with_alike(copies: Copies | None, alike: Ints) -> Copies | None:
-    """`copies`, extended so that rows which share a code in `alike` count as duplicates too."""
+    """The sets of duplicates, merged so that rows with the same code in `alike` share a set.
+
+    `copies` is returned unchanged if nothing is merged, or if too few distinct sets would remain.
+    """
     units = alike if copies is None else linked(copies.units, alike)
     before = len(units) - 1 if copies is None else int(copies.units.max())
     if not (joined := before - int(units.max())) or units.max() < _FEWEST_DISTINCT_ROWS:
@@ -64,7 +73,11 @@ def linked(one: Ints, other: Ints) -> Ints:
 
 
 def agreement(units: Ints, target: Floats | Ints) -> float:
-    """Cohen's kappa between the targets of a row and of its first copy; 1 if none has a copy."""
+    """Cohen's kappa between each duplicate row's target and that of the first row in its set.
+
+    Rows that share a code in `units` are a set of duplicates. The result is 1 if there are no
+    duplicates or the target is constant.
+    """
     _, first, cell = np.unique(units, return_index=True, return_inverse=True)
     repeats = first[cell] != np.arange(len(units))
     shares = np.unique(target, return_counts=True)[1] / len(target)
@@ -74,7 +87,11 @@ def agreement(units: Ints, target: Floats | Ints) -> float:
 
 
 def _under_independence(matrix: Floats) -> tuple[int, Floats]:
-    """The count of repeats and each row's expected frequency, if columns were independent."""
+    """How many rows would repeat by chance, if the columns of `matrix` were independent.
+
+    Returns the number of repeated rows after permuting each column, and for each row the expected
+    number of rows with its combination of values.
+    """
     rows = len(matrix)
     rng = np.random.default_rng(0)
     shuffled, size = [], np.full(rows, float(rows))

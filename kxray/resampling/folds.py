@@ -20,7 +20,10 @@ class Fold:
 
 @dataclass(frozen=True)
 class Block:
-    """Folds that are tuned together, on a split that holds none of their test rows."""
+    """Cross-validation folds that share one tuning of the models' hyperparameters.
+
+    `tuning` is the training and validation split used for that. It contains no test row of `folds`.
+    """
 
     tuning: Fold
     folds: tuple[Fold, ...]
@@ -37,11 +40,17 @@ class Block:
 
     @cached_property
     def held_out(self) -> Ints:
-        """The rows that the tuned models were not fitted on: validation and test rows."""
+        """The sorted positions of the tuning split's validation rows and the folds' test rows.
+
+        The models fitted during tuning have not trained on any of them.
+        """
         return np.sort(np.concatenate([self.tuning.test, self.test]))
 
     def inner(self, fold: Fold) -> Ints:
-        """The `held_out` rows among a fold's training rows, which serve as its validation set."""
+        """The positions of the training rows of `fold` that the tuning split did not train on.
+
+        They are those in `held_out`, and serve as the fold's validation set.
+        """
         return self.held_out[np.isin(self.held_out, fold.train)]
 
     def among(self, usable: Bools) -> "Block":
@@ -59,7 +68,10 @@ class Block:
 
 
 def first_repeat(blocks: Sequence[Block]) -> tuple[Block, ...]:
-    """The blocks of the first repeat of cross-validation, which test no row twice."""
+    """The leading blocks that form the first repetition of a repeated cross-validation.
+
+    Together they test no row twice.
+    """
     tested = np.count_nonzero(np.bincount(np.concatenate([block.test for block in blocks])))
     count = int(np.cumsum([len(block.test) for block in blocks]).searchsorted(tested)) + 1
     return tuple(blocks[:count])
@@ -74,9 +86,10 @@ class FoldLayout:
 
 @dataclass(frozen=True)
 class FoldMembership:
-    """A partition of the rows, such that every fold treats all rows of a part alike.
+    """Which rows each fold trains and tests on, stored compactly by grouping rows into parts.
 
-    In a given fold, a part is used for training, for testing, or not at all.
+    A part is a set of rows that have the same role (training, test or unused) in every fold. `part`
+    is each row's part, and `trains` and `tests` are [folds, parts] masks.
     """
 
     part: Ints  # [rows]
@@ -85,7 +98,7 @@ class FoldMembership:
 
     @classmethod
     def of(cls, folds: Sequence[Fold], rows: Ints) -> "FoldMembership":
-        """The partition of `rows`. The result's `part` has one entry for each of them."""
+        """The membership in `folds` of the rows at the positions `rows`, in that order."""
         sides = [side for fold in folds for side in (fold.train, fold.test)]
         roles = np.zeros(max(each.max(initial=0) for each in (rows, *sides)) + 1, np.int64)
         for bit, side in enumerate(sides):
@@ -105,10 +118,16 @@ class FoldMembership:
         return np.asarray(self.tests.argmax(axis=0)[self.part])
 
     def by_part(self, cells: Ints | int, size: int, weights: Floats) -> Floats:
-        """The sum of the rows' weights for each part and each of `size` cells, as [parts, size]."""
+        """The sums of the rows' `weights` by part and by category, as [parts, size].
+
+        `cells` is each row's category, from 0 to `size` − 1, or one category for all rows.
+        """
         sums = np.bincount(self.part * size + cells, weights, self.trains.shape[1] * size)
         return np.asarray(sums, float).reshape(-1, size)
 
     def in_training(self, cells: Ints | int, size: int, weights: Floats) -> Floats:
-        """The sum of each fold's training weights in each of `size` cells, as [folds, size]."""
+        """The sums of `weights` over each fold's training rows, by category, as [folds, size].
+
+        `cells` is each row's category, from 0 to `size` − 1, or one category for all rows.
+        """
         return np.asarray(self.trains @ self.by_part(cells, size, weights))

@@ -32,12 +32,10 @@ class Origins:
 
     @classmethod
     def of(cls, steps: Ints, horizon: int, wanted: Ints) -> "Origins | None":
-        """Chooses the forecast origins.
+        """The test periods of a rolling-origin evaluation, or None with too few rows or steps.
 
-        `steps` are the time steps of the rows that have a history, and `wanted` are the time steps
-        of the rows that are eligible for testing.
-
-        Returns None if there are too few rows or steps for both training and testing.
+        `steps` are the time steps of the rows that have enough past to be forecast, and `wanted`
+        those of the rows that may be tested. `horizon` is the number of steps ahead.
         """
         ordered, distinct = np.sort(steps), np.unique(steps)
         if len(ordered) < 2 * FEWEST_ROWS_PER_SIDE or len(distinct) < ORIGINS.fewest_training_steps:
@@ -61,7 +59,7 @@ class Origins:
 
     @property
     def horizons(self) -> float:
-        """How many times the horizon fits into the tested steps."""
+        """The length of the tested span of time, in multiples of the forecast horizon."""
         return (self.last + 1 - self.first) / self.horizon
 
     def periods(self, steps: Floats | Ints) -> Ints:
@@ -69,7 +67,10 @@ class Origins:
         return np.searchsorted(self.starts, steps, side="right")
 
     def clusters(self, steps: Floats | Ints) -> Ints:
-        """Each row's cluster for robust standard errors: one of some equal stretches of time."""
+        """Each row's cluster for robust standard errors, given its time step.
+
+        The clusters divide the tested span of time into intervals of equal length.
+        """
         count = int(
             np.clip(self.horizons // ORIGINS.horizons_per_cluster, 2, ORIGINS.most_clusters)
         )

@@ -101,7 +101,11 @@ class Splitter:
 
     @cached_property
     def inner_units(self) -> Ints:
-        """A code for each row. Rows that share one stay together when a feature is cross-fitted."""
+        """Each row's group for cross-fitting a feature: rows of one group must share an inner fold.
+
+        The groups are `units` if any of those has several rows, and otherwise the sets of
+        duplicates.
+        """
         return self.units if self.is_grouped or self.copies is None else self.copies
 
     @property
@@ -143,7 +147,11 @@ class Splitter:
         return tuple(usable)
 
     def blocks(self, layout: FoldLayout, rng: Generator) -> tuple[Block, ...]:
-        """Blocks of folds, each with a tuning split of the rows that all its folds train on."""
+        """The cross-validation folds, grouped into blocks that share a hyperparameter tuning split.
+
+        Each block's tuning split uses only rows that all of its folds train on. With times,
+        `layout` is ignored and every fold is a block of its own.
+        """
         if self.times is not None:
             return tuple(Block(self.holdout(f.train, 0.5, rng), (f,)) for f in self.folds(0, rng))
         count, size = layout.blocks, layout.folds_per_block
@@ -181,9 +189,11 @@ class Splitter:
         return split if len(split.train) else Fold(rows[: len(rows) // 2 + 1], rows[:0])
 
     def with_subsamples(self, block: Block, rng: Generator) -> Block:
-        """The block with subsamples of whole units, down to an eighth, for the learning curve.
+        """A copy of `block` with random subsamples of its training rows, for the learning curve.
 
-        With a time split, the tuning fit uses older rows, so it is left out of the curve.
+        Without times there is one, of about a quarter of the tuning split's training rows. With
+        times there are two, of about 7/16 and 1/8 of the first fold's. Groups of rows are kept
+        whole.
         """
         if self.times is None:
             rows, sixteenths = block.tuning.train, [4]
@@ -201,9 +211,10 @@ class Splitter:
         return assign_folds(np.zeros(len(rows)), 4, rng, self.inner_units[rows])
 
     def _forward(self, period: Ints, rng: Generator) -> Iterator[tuple[Bools, Bools]]:
-        """Yields (training, test) masks that test each period on a model of the earlier ones.
+        """Yields the (training, test) row masks of an expanding-window cross-validation.
 
-        With groups, the training rows are also of other groups than the test rows.
+        Each period from 1 on is tested after training on all earlier periods. With groups, a period
+        has several folds, and none trains on a group that it tests.
         """
         side = np.zeros(len(period), int)
         if self.is_grouped:
@@ -213,7 +224,11 @@ class Splitter:
                 yield (period < now) & ~(in_groups & self.is_grouped), (period == now) & in_groups
 
     def _purged(self, train: Ints, test: Ints) -> Fold:
-        """The fold, less training rows that copy a test row or whose outcome comes too late."""
+        """A fold of these row positions, without the training rows that would leak into the test.
+
+        Those are duplicates of test rows, and rows whose outcome is not yet known when the first
+        test row is predicted, given `gap` or the forecast horizon.
+        """
         if self.gap and self.times is not None and len(test):
             train = train[self.times[train] + self.gap <= self.times[test].min()]
         if self.copies is not None:
@@ -238,7 +253,11 @@ class Splitter:
 def assign_folds(
     strata: Floats | Ints | Bools, count: int, rng: Generator, units: Ints | None = None
 ) -> Ints:
-    """A fold for each row. Units that are alike in size and stratum go to different folds."""
+    """Each row's fold, from 0 to `count` − 1, in a random split stratified by `strata`.
+
+    Rows that share a code in `units` get the same fold. Such groups are balanced over the folds by
+    their size and their mean of `strata`.
+    """
     alike: Ints
     if units is None:
         order = rng.permutation(len(strata))
@@ -254,9 +273,10 @@ def assign_folds(
 
 
 def time_clusters(times: Floats, keys: Ints | None = None) -> Ints:
-    """Each row's cluster for robust standard errors: a run of rows that are close in time.
+    """Each row's cluster for robust standard errors: a quantile bin of its time.
 
-    Rows of related tables may have too few cutoffs for that. They are then clustered by `keys`.
+    If `keys` (each row's entity, such as its customer) are given and there are few distinct times,
+    the rows are clustered by key instead.
     """
     if keys is not None and len(np.unique(times)) < SPLITS.fewest_cutoff_clusters:
         return dense_codes(keys)

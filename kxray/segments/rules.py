@@ -15,7 +15,10 @@ from kxray.stats.binning import rank_edges
 
 @dataclass(frozen=True)
 class _RuleSettings:
-    """All are judgements. benchmarks/significance.py measures the false segments they allow."""
+    """Limits on the rule search, set by judgement.
+
+    benchmarks/significance.py measures the rate of false discoveries that they allow.
+    """
 
     bins: int = 20  # the number of bins that an ordered column is cut into
     # A condition may name only this many of a column's commonest categories.
@@ -46,10 +49,11 @@ class BinCondition:
 
 @dataclass(frozen=True)
 class BinnedColumn:
-    """Each row's bin in one column.
+    """A column cut into bins, with each row's bin number in `codes`.
 
-    `values` are the cuts of an ordered column, or the commonest categories, with a bin for each.
-    Two more bins follow: one above the last cut or for the other categories, and one for blanks.
+    For an ordered column, `values` are the cut points, and bin i ends just below cut i. Otherwise
+    they are the commonest categories, with a bin each. Two more bins follow: one for all other
+    values, and one for missing values.
     """
 
     name: str
@@ -88,7 +92,10 @@ class BinnedColumn:
         return self._with_blanks(conditions)
 
     def _with_blanks(self, conditions: Mapping[str, Bools]) -> tuple[list[str], Bools]:
-        """The conditions and the two tests for blanks. As in --where, a blank fails the others."""
+        """The texts and [conditions, bins] mask of `conditions`, plus "is null" and "is not null".
+
+        As in --where, a missing value satisfies no condition but "is null".
+        """
         known = np.arange(self.size) < self.size - 1
         allowed = [~known, *(bins & known for bins in conditions.values()), known]
         return ["is null", *conditions, "is not null"], np.array(allowed)

@@ -21,7 +21,10 @@ from kxray.stats.units import power_of_two
 
 @dataclass(frozen=True)
 class _SegmentSettings:
-    """All are judgements. benchmarks/significance.py measures the false segments they allow."""
+    """Limits on the search for subgroups, set by judgement.
+
+    benchmarks/significance.py measures the rate of false discoveries that they allow.
+    """
 
     max_rules: int = 3  # in each direction
     min_rows: int = 15  # the fewest rows that a segment needs in each half
@@ -100,7 +103,11 @@ def _search_half(inputs: pd.DataFrame, differences: Floats, sampling: Sampling, 
 
 
 def _standardized_excess(differences: Floats, sampling: Sampling, searched: Bools) -> Floats:
-    """Weighted, winsorized differences less the larger of 0 and their mean, at unit variance."""
+    """Each row's score for the rule search: weight × (winsorized difference − max(mean, 0)).
+
+    The scores are scaled to unit variance. The winsorizing limits, the mean and the variance all
+    come from the `searched` rows.
+    """
     tail = _SETTINGS.winsorized_share
     low, high = np.quantile(differences[searched], [tail, 1 - tail])
     clipped = differences.clip(low, high) if low < high else differences
@@ -146,7 +153,11 @@ def _mean(differences: Floats, sampling: Sampling, rows: Bools) -> Measurement |
 
 
 def _p_value(inside: Measurement, rest: Measurement, sign: int) -> float:
-    """The intersection-union p-value that the mean inside exceeds both zero and the rest's."""
+    """The one-sided p-value for the mean `inside` being above both zero and the mean `rest`.
+
+    It is the larger of two t-tests' p-values (an intersection-union test). If `sign` is −1, the
+    alternative is that the mean is below both.
+    """
     beyond_zero = replace(inside, value=sign * inside.value)
     apart = inside.value - rest.value
     if math.isclose(inside.value, rest.value):

@@ -39,10 +39,12 @@ class Remainder:
         self._trials, self._problem = trials, trials.problem
 
     def gains(self, current: Trial, reference: Statistic) -> list[RemainderGain]:
-        """One or two estimates of the remainder, or none if no candidate is left.
+        """Up to two estimates of the information that the unselected columns jointly add.
 
-        The first is a ridge regression's gain over `current`. The second is the gain of a fit of
-        all columns over `reference`; it is skipped when the candidates are many and show no signal.
+        The first is from a ridge regression of the residuals of `current`, the fit of the selected
+        columns. The second is the information of a fit of all columns minus `reference`; it is
+        omitted if the candidate columns are many and show no signal. With no candidate left the
+        list is empty.
         """
         if not (rest := self._trials.candidates(current.names)):
             return []
@@ -55,10 +57,11 @@ class Remainder:
         return [linear, RemainderGain(gain.value, self._problem.sampling.standard_error(gain))]
 
     def estimate(self, gains: Sequence[RemainderGain], columns: int) -> Estimate:
-        """The remainder in nats, taken as the largest of `gains`, with a confidence interval.
+        """The information that the unselected columns jointly add, in nats, with its interval.
 
-        The upper bound allows for information that `columns` columns could hold without a model
-        learning it from this many rows.
+        It is the largest of `gains`, and at least 0. The upper bound is widened for information
+        that the unselected columns, `columns` in number, could hold but a model could not learn
+        from this many rows.
         """
         if not gains:
             return Estimate(0, 0, 0)
@@ -72,7 +75,11 @@ class Remainder:
         return self._trials.run(self._problem.inputs.names).fit.information
 
     def _ridge_gain(self, current: Trial, rest: Sequence[str]) -> RemainderGain:
-        """The information gained by a cross-validated ridge regression of residuals on `rest`."""
+        """The information, in nats, that the columns `rest` add linearly to the fit `current`.
+
+        It is estimated by a cross-validated ridge regression of that fit's residuals on those
+        columns.
+        """
         screen, problem = self._trials.screen, self._problem
         residuals = _whitened(screen.standardized(current.fit, current.names))
         terms, rows = screen.design(current.names, rest), problem.scored[: screen.rows]

@@ -23,7 +23,10 @@ from kxray.stats.normal_scores import bin_scores
 
 
 def _excess(anova: StratifiedAnova, codes: Ints) -> float:
-    """The chi-square between these bins, less its null mean and a margin."""
+    """The ANOVA chi-square between the bins `codes`, minus df + `null_deviations` × √(2·df).
+
+    A positive value is more than chance would usually give.
+    """
     chi_square, df = anova.chi_square(codes)
     return chi_square - df - SELECTION.null_deviations * math.sqrt(2 * df)
 
@@ -69,7 +72,10 @@ class _Column:
 
 
 class Screen:
-    """Computes screening statistics on a problem's first scored rows, a random sample."""
+    """Cheap tests of which candidate columns could improve a fit, computed from its residuals.
+
+    They use a random sample of at most `max_rows` of the rows that have held-out predictions.
+    """
 
     def __init__(self, problem: Problem) -> None:
         self._problem = problem
@@ -105,7 +111,11 @@ class Screen:
         return statistics
 
     def products(self, fit: Fit) -> list[tuple[str, ...]]:
-        """Sets of columns whose product of signs correlates with the residuals."""
+        """Pairs and triples of columns that may interact, strongest first.
+
+        Each column is coded ±1 about its middle. A set is returned if the product of its codes is
+        significantly correlated with the fit's residuals.
+        """
         inputs = self._problem.inputs
         products = find_products(inputs.matrix[self._rows], fit.residuals[: self.rows])
         return [tuple(inputs.names[at] for at in product.columns) for product in products]
@@ -125,19 +135,30 @@ class Screen:
         return [(rest[first], rest[second])] if z_scores[first, second] > critical else []
 
     def standardized(self, fit: Fit, chosen: Sequence[str]) -> Floats:
-        """[outputs, rows]: the residuals, standardized within each level of the prediction."""
+        """The fit's residuals as [outputs, rows], standardized within bins of the predicted value.
+
+        They are first centred within the bins of each `chosen` column.
+        """
         levels = _prediction_levels(fit.predictions.usual, self.rows)
         return np.asarray(StratifiedAnova(self._residuals(fit, chosen), levels).residuals)
 
     def design(self, chosen: Sequence[str], rest: Sequence[str]) -> Floats:
-        """The [terms, rows] design matrix of `rest`, with the `chosen` numbers partialled out."""
+        """The design matrix of the columns `rest`, as [terms, rows].
+
+        A numeric column gives its normal scores, and a categorical one gives dummies. The mean and
+        the linear effects of the numeric `chosen` columns are regressed out of every term.
+        """
         columns = [self._columns[name] for name in rest]
         terms = np.vstack([c.scores if c.scores.any() else indicators(c.coarse) for c in columns])
         basis = self._basis(chosen)
         return np.asarray(terms - (terms @ basis) @ basis.T)
 
     def correlation_ratios(self, name: str) -> dict[str, float]:
-        """For each other column, η²: the share of this column's variance that its bins explain."""
+        """The correlation ratio η² of the column `name` on each other column, keyed by the latter.
+
+        η² is the share of the variance of `name` that the other column's bins explain. An allowance
+        for chance is subtracted, so it can be negative.
+        """
         column = self._columns[name]
         responses = column.scores[None]
         if not responses.any():
@@ -148,7 +169,10 @@ class Screen:
         return {n: _excess(pooled, c.fine) / size for n, c in self._columns.items() if n != name}
 
     def _bins_for(self, name: str, fit: Fit) -> _Column:
-        """The column's bins. A text is binned by its words' prediction of the residuals."""
+        """The binned form of the column `name`, to be tested against the residuals of `fit`.
+
+        A free-text column is binned by a score that predicts those residuals from its words.
+        """
         column = self._columns[name]
         if name not in self._problem.inputs.texts:
             return column
@@ -175,10 +199,11 @@ class Screen:
     def _linear(
         self, residuals: Floats, chosen: Sequence[str], rest: Sequence[str]
     ) -> tuple[Floats, Floats]:
-        """Each candidate's chi-square for a linear effect, and the rise in it from suppression.
+        """Two arrays over the columns `rest`: a statistic for a linear effect, and its increase.
 
-        The rise is what the statistic gains once the chosen columns are partialled out of the
-        candidate.
+        The first is the chi-square of the column's correlation with the residuals, less an
+        allowance for chance. The second is how much its positive part grows when the `chosen`
+        columns are regressed out of the column, as it does for a suppressor variable.
         """
         basis = self._basis(chosen)
         residuals = StratifiedAnova(residuals).residuals.astype(np.float32)
@@ -199,7 +224,10 @@ class Screen:
 
 
 def _principal(outputs: Floats) -> Floats:
-    """[outputs, rows]: the outputs, reduced to a few principal components if they are many."""
+    """The residuals `outputs` ([outputs, rows]), reduced to at most `max_outputs` dimensions.
+
+    If there are more, the leading principal components are returned. Otherwise nothing changes.
+    """
     residuals = outputs.astype(float)
     if len(residuals) <= SELECTION.max_outputs:
         return residuals

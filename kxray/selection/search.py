@@ -29,7 +29,7 @@ Stop = Literal["noise", "spread_thin", "limit", "exhausted"]
 
 @dataclass(frozen=True)
 class PathStep:
-    """A step, with the held-out scores of all columns up to it."""
+    """One added column, why it was added, and the held-out scores of all columns added so far."""
 
     column: str
     basis: Basis
@@ -114,9 +114,12 @@ class ForwardSelection:
         return (faint, "faint") if faint else None
 
     def _faint(self, single: Trial, z: float) -> Trial | None:
-        """A fit with one or more added columns whose weak gains count in sum, or else None.
+        """A fit that adds one or more weak columns to the selection, or None if none is justified.
 
-        The search starts from `single`, the best fit with one added column.
+        It starts from `single`, the best fit with one more column, and adds further columns. They
+        are accepted if their joint gain exceeds `z` standard errors and has independent support, or
+        if each is informative alone and they hold most of the information left in the unselected
+        columns.
         """
         linear, *whole = self._remainder_gains()
         remainder = max([linear, *whole], key=lambda gain: gain.nats)
@@ -136,13 +139,13 @@ class ForwardSelection:
         return self._is_significant(trial, z) and self._is_confirmed(trial, 2)
 
     def _is_confirmed(self, trial: Trial, z: float) -> bool:
-        """Whether a trial's gain in information can be trusted.
+        """Whether the information gained by the columns that `trial` adds is unlikely to be chance.
 
-        It can if no information was found before, if a screening test predicted the gain, or if the
-        gain replicates on new folds.
+        It is if no information was found before, if a screening test predicted the gain, or if on
+        new folds the gain exceeds both `z` standard errors and a third of its first estimate.
 
-        If not, the gain is attributed to chance, and the trial's score becomes the reference that
-        later trials must beat.
+        Otherwise, as a side effect, the information of `trial` becomes the level that later fits
+        must beat.
         """
         if trial.passed_screen or self.current.nats <= 0:
             return True
@@ -154,7 +157,10 @@ class ForwardSelection:
         return False
 
     def _together(self, groups: Sequence[tuple[str, ...]], rest: Sequence[str]) -> Trial | None:
-        """The fit of the first of these groups of columns with a significant gain, or else None."""
+        """A fit that adds the first of `groups` to bring a significant gain, or None if none does.
+
+        Each group is a set of columns that may interact. Only its members in `rest` are added.
+        """
         for group in groups:
             new = [name for name in group if name in rest]
             if new and frozenset(new) not in self._rejected:
@@ -168,7 +174,12 @@ class ForwardSelection:
         return None
 
     def _look_ahead(self, single: Trial, far: bool) -> Iterator[Trial]:
-        """Yields `single`, and then fits with more and more further columns added."""
+        """Yields `single`, a fit with one added column, and then fits that add several columns.
+
+        Each fit extends the last by a number of columns from `strides`. With `far`, a second
+        sequence follows, which adds only columns that are informative alone, in the numbers
+        `far_strides`.
+        """
         trial = single
         yield trial
         for more in SELECTION.strides:
@@ -187,7 +198,11 @@ class ForwardSelection:
             yield trial
 
     def _pruned(self, trial: Trial) -> Trial:
-        """The trial after one pass of backward elimination, if its new columns are few."""
+        """The fit `trial` after one pass of backward elimination over its newly added columns.
+
+        Each but the last is dropped if the information does not fall without it. If there are more
+        than 1 + sum(`strides`) new columns, `trial` is returned unchanged.
+        """
         new = trial.names[len(self.path) :]
         for name in new[:-1] if len(new) <= 1 + sum(SELECTION.strides) else ():
             fewer = [other for other in trial.names if other != name]
@@ -203,7 +218,11 @@ class ForwardSelection:
         self.current, self._reference, self._cached_gains = trial, trial.fit.information, None
 
     def _is_significant(self, trial: Trial, z: float) -> bool:
-        """Whether the trial's gain in information exceeds `z` standard errors, and is not tiny."""
+        """Whether the columns that `trial` adds to the selection gain significant information.
+
+        The gain must exceed `z` standard errors, and `min_relative_gain` times the information so
+        far.
+        """
         gain = trial.fit.information - self._reference
         least = max(self._margin(gain, z), SELECTION.min_relative_gain * self.current.nats)
         return gain.value > max(least, 1e-9)
@@ -234,5 +253,8 @@ class ForwardSelection:
 
 
 def _critical_z(candidates: int) -> float:
-    """The critical z-score: Bonferroni's at a one-sided 10%, but at least `clear_z`."""
+    """The z-score that the best of `candidates` gains must exceed to be significant.
+
+    It is the one-sided Bonferroni critical value at the 10% level, or `clear_z` if that is larger.
+    """
     return max(SELECTION.clear_z, float(-special.ndtri(0.1 / candidates)))

@@ -23,9 +23,10 @@ _Scores = dict[MetricName, Statistic]
 
 
 def substitutes(trials: Trials, path: Sequence[PathStep], position: int) -> tuple[str, ...]:
-    """The unselected columns that could replace the one at `position`, most related first.
+    """The unselected columns that could replace `path[position].column`, most associated first.
 
-    They are its near copies, and the related columns that bring most of its gain in its place.
+    A column qualifies if it is nearly a copy of the selected one, or if it is associated with it
+    and achieves most of the same gain in information when fitted instead.
     """
     step, chosen = path[position], [entry.column for entry in path]
     ratios = trials.correlation_ratios(step.column)
@@ -110,7 +111,11 @@ def running_figures(
 
 
 def _as_shown(basis: Basis, gain: Estimate) -> Basis:
-    """The step's basis, relabelled "clear" or "faint" by whether its reported gain excludes 0."""
+    """The reason to report for adding a column, made consistent with the interval of its `gain`.
+
+    A `basis` of "clear" or "faint" becomes "clear" if the interval lies above 0, and otherwise
+    "faint". Any other is returned unchanged.
+    """
     if basis not in ("clear", "faint"):
         return basis
     return "clear" if gain.low > 0 else "faint"
@@ -145,7 +150,10 @@ def unfitted_steps(
 
 
 def _shifted(full: _Scores, light: _Scores, later: _Scores) -> _Scores:
-    """The scores of the full fit, plus the change from one light fit to a later one."""
+    """The scores `full` + (`later` − `light`) for each metric, clipped to the metric's range.
+
+    This estimates a full fit with more columns from the change between two approximate fits.
+    """
     shifted = {}
     for metric, score in full.items():
         value = score.value + later[metric].value - light[metric].value
@@ -169,13 +177,19 @@ def _rescaled(totals: Floats, last: int, anchor: float) -> Floats:
 
 
 def _recentred(measured: Estimate, value: float) -> Estimate:
-    """The estimate moved to `value`, with its interval extended as far in that direction."""
+    """An estimate of `value`, with the interval of `measured` widened on one side.
+
+    The bound on the side of `value` moves by `value` − `measured.value`, and the other stays.
+    """
     shift = value - measured.value
     return Estimate(value, measured.low + min(shift, 0), measured.high + max(shift, 0))
 
 
 def _increments(scale: TargetScale, before: float, gain: Estimate) -> Generalized:
-    """The improvement in generalized R², RMSE and the like from adding `gain` to `before` nats."""
+    """The improvement in generalized R², RMSE and related figures from a gain in information.
+
+    The information rises from `before` to `before` + `gain`, both in nats.
+    """
     changes = scale.map_figures(
         lambda of: gain.map(lambda nats: abs(of(before + nats) - of(before)))
     )

@@ -21,7 +21,11 @@ _CACHED_FITS = 10
 
 
 def is_duplicate(inputs: Inputs, name: str, other: str) -> bool:
-    """Whether `other` is `name` under other labels, in other units, or rounded."""
+    """Whether the column `other` is a recoding of the column `name`.
+
+    For numbers it must be a monotone function of `name`, such as a change of unit or a rounding.
+    For categories it must be a one-to-one relabelling.
+    """
     positions = [inputs.names.index(name), inputs.names.index(other)]
     first, second = inputs.matrix[:, positions].T
     if inputs.levels[positions].any():
@@ -55,7 +59,7 @@ class Trial:
 
 
 class Trials:
-    """Fits sets of columns for one forward selection, and caches the results.
+    """Fits the target on subsets of the input columns for one forward selection, with caching.
 
     `alone` holds each column's own mutual information with the target, in nats.
     """
@@ -91,9 +95,10 @@ class Trials:
         return replace(fit, information=fit.information - start.information)
 
     def replication(self, names: Sequence[str], new: Sequence[str]) -> Statistic:
-        """The information that the columns `new` add over permuted copies of them, on new folds.
+        """The information in nats that the columns `new` add, estimated again on fresh folds.
 
-        A chance gain in tuning does not repeat, and the copies control for the number of columns.
+        It is that of a fit of all `names`, minus that of the same fit with `new` randomly permuted.
+        A gain from chance in tuning does not repeat, and both fits have the same number of columns.
         """
         rng = np.random.default_rng([self.problem.options.seed, len(names)])
         problem = self.problem.only(names).split_again(rng)
@@ -143,7 +148,10 @@ class Trials:
         return self._best_of(base, expected, None)
 
     def is_wide(self, among: Sequence[str]) -> bool:
-        """Whether there are so many candidates that a fit needs evidence from a screen."""
+        """Whether candidates are so many that one is fitted only if a cheap test shows signal.
+
+        That is so with more than `SELECTION.wide` of them, except under --effort thorough.
+        """
         return len(among) > SELECTION.wide and self.problem.options.effort != "thorough"
 
     def _best_of(self, base: Trial, expected: Mapping[str, float], most: int | None) -> Trial:
@@ -178,7 +186,10 @@ class Trials:
         return best
 
     def extended(self, base: Trial, among: Sequence[str], count: int) -> Trial:
-        """`base` with up to `count` more columns, chosen in turn by screening and fitted once."""
+        """A fit of the columns of `base` and up to `count` more from `among`.
+
+        The columns are chosen one at a time by `expected_gains`, without refitting in between.
+        """
         names = base.names
         for _ in range(min(count, len(among))):
             rest = [name for name in among if name not in names]
@@ -208,9 +219,9 @@ class Trials:
         return sorted(among, key=lambda name: -self.nats((*base.names, name)))
 
     def _critical_gain(self, candidates: Sequence[str]) -> float:
-        """The critical value, in nats, for the highest expected gain among these candidates.
+        """The critical value, in nats, for the largest of the `expected_gains` of these candidates.
 
-        The best of so many useless columns rarely reaches it.
+        If none of them is informative, the largest rarely reaches it.
         """
         return self._as_nats(10 + 3 * math.log(len(candidates)))
 

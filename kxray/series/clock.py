@@ -66,7 +66,10 @@ class Clock:
 
     @property
     def seasons(self) -> dict[int, str]:
-        """The names of the calendar's seasons, keyed by their length in steps, shortest first."""
+        """The calendar's seasonal periods, as {length in steps: name}, shortest first.
+
+        Daily data give {7: "week", 365: "year"}. Times that are not dates give none.
+        """
         if not self.is_dated:
             return {}
         if self.day_steps:
@@ -102,7 +105,11 @@ def read_times(column: ParsedColumn, kept: Ints) -> tuple[Floats, bool]:
 
 
 def find_clock(times: Floats, series: Ints, is_dated: bool, name: str) -> tuple[Clock, Ints]:
-    """The regular step of these times, and each row's step number, counted from the first."""
+    """The sampling interval of the times, as a `Clock`, and each row's step number from 0.
+
+    `series` is each row's series code, and `name` is the time column's name for messages. Raises
+    `InputError` if the times have no regular interval.
+    """
     order = np.lexsort((times, series))
     # For each row, the position in `order` of the first row of its series.
     firsts = np.searchsorted(series[order], series)
@@ -149,12 +156,18 @@ def _possible_steps(gaps: Floats, is_dated: bool) -> Iterator[float]:
 
 
 def _whole_steps(gaps: Floats, length: float) -> Floats:
-    """The number of steps in each gap, with halves rounded down, and at least 1 unless it is 0."""
+    """Each gap between times as a whole number of steps of `length`.
+
+    It is rounded to the nearest, with halves rounded down. A positive gap is at least one step.
+    """
     return np.maximum(np.ceil(gaps / length - 0.5), gaps > 0)
 
 
 def _are_fiscal(gaps: Floats, length: float) -> bool:
-    """Whether the gaps are periods of whole weeks, unequal but of about this length on average."""
+    """Whether the `gaps` between times fit a fiscal calendar, such as 4-4-5 week months.
+
+    Such periods are whole numbers of weeks, and average `length`. Both are in seconds.
+    """
     if length not in _FISCAL_STEPS or np.mean(gaps % WEEK == 0) < 0.5:
         return False
     counts = _whole_steps(gaps, length)
@@ -166,7 +179,10 @@ def _are_fiscal(gaps: Floats, length: float) -> bool:
 
 
 def _cross_summer_time(gaps: Floats, length: float) -> bool:
-    """Whether the gaps are whole steps of some hours, apart from a few that are an hour off."""
+    """Whether the `gaps` are regular, except for rare one-hour shifts from daylight saving time.
+
+    `length` is the regular step, which must be 2 to 23 whole hours. Both are in seconds.
+    """
     if not (_divides(HOUR, length) and HOUR < length < DAY):
         return False
     errors = np.abs(gaps - length * _whole_steps(gaps, length))
@@ -176,7 +192,11 @@ def _cross_summer_time(gaps: Floats, length: float) -> bool:
 
 
 def _opening_clock(length: float, ticks: Ints, ticks_a_day: int) -> tuple[Clock, Ints] | None:
-    """The clock and the steps without the times that are always closed, or None if none are."""
+    """A `Clock` that counts only opening hours, and each row's step number on it.
+
+    Weekdays and times of day that never have a row are skipped. The result is None if there is no
+    evidence of any. `ticks` and `ticks_a_day` are as in `open_steps`.
+    """
     if (found := open_steps(ticks, ticks_a_day)) is None:
         return None
     weekdays, day_steps, steps = found
@@ -184,10 +204,10 @@ def _opening_clock(length: float, ticks: Ints, ticks_a_day: int) -> tuple[Clock,
 
 
 def _timetable(times: Floats, length: float) -> tuple[Clock, Ints] | None:
-    """The clock and the steps of rows at the same times each day, or None for any other rows.
+    """A `Clock` and each row's step number for times on a fixed daily timetable, or else None.
 
-    At least half of those times must follow each other by `length`, as 09:30, 10:30 and so on to
-    15:30 and 16:00 do by an hour. Each is then one step.
+    Each time in the timetable is one step, even if the spacing is uneven, as in 09:30, 10:30, ...,
+    15:30, 16:00. At least half of the gaps within a day must equal `length` seconds.
     """
     seconds = times.round().astype(np.int64)
     times_of_day, counts = np.unique(seconds % DAY, return_counts=True)

@@ -17,7 +17,7 @@ from kxray.series.timeline import fill_nan, ratio
 
 @dataclass(frozen=True)
 class LagFeatureConstants:
-    """Chosen on the calibration series of benchmarks/series.py."""
+    """Constants for the features of a series' past, tuned on the series of benchmarks/series.py."""
 
     recent_lags: int = 4
     largest: float = 30  # of any scaled feature, so that no row has undue leverage
@@ -29,16 +29,20 @@ FEATURES = LagFeatureConstants()
 
 
 def seasonal_lags(seasons: Sequence[int], horizon: int) -> list[int]:
-    """Each season's nearest known lag. A year counts as 52 weeks too, which keeps the weekday."""
+    """The sorted seasonal lags: the smallest multiple of each period that is at least `horizon`.
+
+    `seasons` are the periods, in steps and ascending. Each is also used rounded to a multiple of
+    the one before, so that 365 days adds 364, which falls on the same weekday.
+    """
     aligned = (round(long / short) * short for short, long in pairwise(seasons))
     return sorted({whole_cycles(season, horizon) for season in (*seasons, *aligned)})
 
 
 def number_features(simple: SimpleForecasts) -> Iterator[Floats]:
-    """Yields the features of a numeric series: lags, moving averages and past errors.
+    """Yields the features of a numeric series, as arrays with a value for each series and step.
 
-    Levels are taken relative to the combined simple forecast, and all are divided by its error
-    scale.
+    Lags, naive forecasts and moving averages are given as differences from `simple.combined`.
+    These, and that forecast's past errors, are divided by `simple.error_scale`.
     """
     timeline, base, scale = simple.timeline, simple.combined, simple.error_scale
     values, errors = timeline.forward_fill(simple.values), simple.values - base
@@ -68,7 +72,11 @@ def number_features(simple: SimpleForecasts) -> Iterator[Floats]:
 
 
 def class_features(simple: SimpleForecasts, common: Sequence[int]) -> Iterator[Floats]:
-    """Each common class's recent and seasonal shares, and the steps since the class changed."""
+    """Yields the features of a categorical series, as arrays with a value per series and step.
+
+    They are the moving and seasonal relative frequencies of the first classes in `common`, and then
+    log(1 + the number of steps since the class last changed).
+    """
     timeline, codes = simple.timeline, simple.values
     for code in common[: FEATURES.most_classes]:
         is_class = (codes == code) + 0 * codes
@@ -85,7 +93,11 @@ def class_features(simple: SimpleForecasts, common: Sequence[int]) -> Iterator[F
 
 
 def calendar_features(history: History, seasons: Sequence[int]) -> Iterator[Floats]:
-    """Yields each row's phase in each season, with its sine and cosine, then calendar days."""
+    """Yields calendar features, as arrays with a value for each row.
+
+    For each seasonal period they are the position in the cycle, from 0 to 1, and its sine and
+    cosine. Then come the day of the month, for steps of up to a week, or trading days, for months.
+    """
     clock = history.clock
     for season in seasons:
         # A year is no whole number of days or weeks.
@@ -99,7 +111,11 @@ def calendar_features(history: History, seasons: Sequence[int]) -> Iterator[Floa
 
 
 def _trading_days(history: History) -> Iterator[Floats]:
-    """Yields each month's weekdays, Fridays and Saturdays, and Sundays, less the usual counts."""
+    """Yields three trading-day regressors for monthly data, each with a value for each row.
+
+    They count the month's days that are Monday to Friday, Friday or Saturday, and Sunday. From each
+    count, its moving average over the same month of earlier years is subtracted.
+    """
     # Midnight east of Greenwich falls on the day before.
     noons, timeline = (history.times + DAY / 2).astype("datetime64[s]"), history.timeline
     months = noons.astype("datetime64[M]")
@@ -114,9 +130,11 @@ def _trading_days(history: History) -> Iterator[Floats]:
 def input_features(
     simple: SimpleForecasts, grid: Floats, lag: int, scale: Floats | None, most: int
 ) -> Iterator[Floats]:
-    """Yields an input's recent changes, as they were known `lag` steps earlier.
+    """Yields features of one input's recent changes, as known `lag` steps before each step.
 
-    The first is its unscaled change over the horizon, and the others are scaled.
+    `grid` holds the input's values by series and step. The first feature is its raw change over the
+    horizon. If `lag` is 0, changes divided by `scale`, the target's error scale, follow if that is
+    given. Last come up to `most` changes divided by the input's own mean absolute deviation.
     """
     timeline, horizon = simple.timeline, simple.horizon
     now = timeline.shift(timeline.forward_fill(grid), lag)

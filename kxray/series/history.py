@@ -104,7 +104,11 @@ def history_of(table: TypedTable) -> History:
 
 
 def _sampled(history: History, options: Options) -> History:
-    """Samples whole series up to the row cap, keeping only the latest steps if few would fit."""
+    """The history cut to at most `options.row_cap` rows, by keeping a random sample of its series.
+
+    Long series are first cut to their latest rows, so that `_FEWEST_SAMPLED_SERIES` of them fit, or
+    all of them if there are fewer.
+    """
     series, steps, cap = history.series, history.steps, options.row_cap
     if len(steps) <= cap:
         return history
@@ -136,7 +140,11 @@ def _notices(whole: History, sample: History, name: str) -> Iterator[Notice]:
 
 
 def _empty_step_notices(history: History, name: str) -> Iterator[Notice]:
-    """The warnings on steps without a row: those that are closed every week, and the others."""
+    """Yields up to two warnings about time steps that have no row, if such steps are common.
+
+    One is for times that are closed every week, and one for all other gaps. `name` is the name of
+    the time column.
+    """
     clock, total = history.clock, len(history.timeline.steps)
     cycles = {season: steps for steps, season in clock.seasons.items() if season in ("day", "week")}
     week = cycles.get("week")

@@ -35,9 +35,10 @@ def repeats(series: Ints, times: Floats) -> Bools:
 def find_keys(
     inputs: pd.DataFrame, series: Ints, times: Floats, tolerance: float = 0
 ) -> list[str] | None:
-    """Up to three columns that split the rows into series without repeated times, or None.
+    """The names of up to three columns that tell series apart, or None if none are found.
 
-    A share `tolerance` of the times may still repeat.
+    Within each combination of their values and the existing `series` codes, times must be unique,
+    except for a share `tolerance` of the rows. The search is greedy.
     """
     distinct = inputs.nunique()
     # A series needs several rows, so a measurement that differs in every row is no key.
@@ -56,7 +57,10 @@ def find_keys(
 
 
 def as_option(keys: list[str]) -> str:
-    """The --series that names these columns. A name with a comma cannot be part of a list."""
+    """The command-line text that passes these columns to --series, such as "--series a,b".
+
+    If any name contains a comma, each column gets a --series of its own.
+    """
     values = keys if any("," in key for key in keys) else [",".join(keys)]
     return " ".join(f"--series {shell_word(value, bare_if_plain=True)}" for value in values)
 

@@ -18,10 +18,11 @@ _FEWEST_CYCLES, _CHANCE_CLOSINGS = 3, 0.01
 
 
 def open_steps(ticks: Ints, ticks_a_day: int) -> tuple[int, int, Ints] | None:
-    """The number of open weekdays, the number of open times of day, and each row's step.
+    """Numbers the rows' times, skipping the weekdays and times of day that never have a row.
 
-    Each open time of each open weekday is one step. `ticks` are the rows' times, in whole units
-    since some midnight. None is returned if the rows do not show that any time is closed.
+    Returns the number of open days in a week, the number of open times in a day, and each row's
+    step number from 0. Returns None if there is no evidence that any time is closed. `ticks` are
+    the rows' times since some midnight, in a unit of which a day has `ticks_a_day`.
     """
     days, times_of_day = np.divmod(ticks - _start_of_day(ticks, ticks_a_day), ticks_a_day)
     open_times, places = np.unique(times_of_day, return_inverse=True)
@@ -61,5 +62,11 @@ def _start_of_day(ticks: Ints, ticks_a_day: int) -> int:
 
 
 def _exceeds_chance(times: int, filled: Any, cycles: Any) -> Any:
-    """Whether it is unlikely that any of so many times lacks a row in every cycle by chance."""
+    """Whether a time of the day or week that never has a row is closed, and not empty by chance.
+
+    There are `times` such times in a cycle (a day or week), each with a row with probability
+    `filled`. The expected number that are empty in all `cycles`, times × (1 − filled)^cycles, must
+    be at most `_CHANCE_CLOSINGS`, with at least `_FEWEST_CYCLES` cycles. Works elementwise on
+    arrays.
+    """
     return (cycles >= _FEWEST_CYCLES) & (times * (1 - filled) ** cycles <= _CHANCE_CLOSINGS)

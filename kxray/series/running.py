@@ -14,7 +14,7 @@ from kxray.core import Floats, Ints
 
 @dataclass(frozen=True)
 class RunningFitConstants:
-    """Chosen on the calibration series of benchmarks/series.py."""
+    """Constants for these regressions, tuned on the series of benchmarks/series.py."""
 
     ridge_prior_size: float = 200
     ridge_refits: int = 30
@@ -34,7 +34,7 @@ class WeightPrior:
 
 @dataclass(frozen=True)
 class Term:
-    """A regressor of a blend, with the prior on its weight."""
+    """A regressor of `running_blend`: its value in each row, and its coefficient's prior."""
 
     values: Floats
     prior: WeightPrior
@@ -104,7 +104,11 @@ def running_blend(
 
 
 def _bounded_minimum(curvature: Floats, pull: Floats, priors: list[WeightPrior]) -> Floats:
-    """The bounded weights [steps, terms], by coordinate descent from the unconstrained minimum."""
+    """The coefficients w that minimize ½·wᵀ·curvature·w − pullᵀ·w within the priors' bounds.
+
+    There is one problem for each time step: `curvature` is [steps, terms, terms], and `pull` and
+    the result are [steps, terms]. Coordinate descent starts from the unconstrained minimum.
+    """
     shares = np.linalg.solve(curvature, pull[..., None])[..., 0]
     for _ in range(RUNNING.descent_sweeps):
         for at, prior in enumerate(priors):

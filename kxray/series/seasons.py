@@ -31,7 +31,10 @@ def whole_cycles(season: int, steps: int) -> int:
 
 
 def usable_seasons(timeline: Timeline, seasons: Iterable[int], horizon: int) -> list[int]:
-    """The seasons that the history is long enough to use, whatever its values."""
+    """The seasonal periods, in steps, of which the longest series covers enough cycles.
+
+    It must cover `cycles_to_use` cycles plus `horizon` steps. Seasonality itself is not tested.
+    """
     return [
         season
         for season in seasons
@@ -40,7 +43,11 @@ def usable_seasons(timeline: Timeline, seasons: Iterable[int], horizon: int) -> 
 
 
 def evident_seasons(timeline: Timeline, grid: Floats, seasons: Sequence[int]) -> list[int]:
-    """The seasons detected in the values, each after averaging out a shorter detected one."""
+    """The periods among `seasons` at which the values in `grid` are seasonal, shortest first.
+
+    Before a period is tested, a moving average removes any shorter detected period that divides it
+    or is much shorter, so that a daily cycle does not pass for a weekly one.
+    """
     detected: list[int] = []
     for season in sorted(seasons):
         within = [shorter for shorter in detected if season % shorter == 0 or season > 20 * shorter]
@@ -73,7 +80,7 @@ def find_other_seasons(timeline: Timeline, grid: Floats, expected: Sequence[int]
 
 
 def _is_multiple(season: int, other: int) -> bool:
-    """Whether one is about a whole number of the other."""
+    """Whether the longer of two periods is within 2% of a whole multiple of the shorter."""
     times = max(season, other) / min(season, other)
     return abs(times / round(times) - 1) <= 0.02
 

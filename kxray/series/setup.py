@@ -30,7 +30,10 @@ class ForecastSetup:
 
     @cached_property
     def is_early(self) -> Bools:
-        """For each slot, whether it is at or before the origin of the first tested forecast."""
+        """A mask over the timeline's (series, step) slots: those known at the first test origin.
+
+        That origin is `horizon` steps before the first tested step.
+        """
         return self.history.timeline.steps <= self.origins.first - self.origins.horizon
 
     @cached_property
@@ -66,10 +69,11 @@ class ForecastSetup:
 
     @cached_property
     def order(self) -> Ints:
-        """The positions of the rows that have enough history, in a pseudo-random order.
+        """The positions of the rows that have enough past to be used, in a pseudo-random order.
 
-        The order depends only on series and step. Training rows with under a season of history have
-        atypical errors, so up to half of the training rows are left out.
+        The order depends only on series and step. Every row needs `horizon` earlier steps in its
+        series. Training rows near the start of a series have atypical errors, so they need twice
+        that plus a season, unless that would exclude over half of them.
         """
         history, horizon = self.history, self.origins.horizon
         ages, is_early = history.ages, self.is_early[history.timeline.slots]

@@ -18,7 +18,10 @@ from kxray.series.timeline import Timeline, fill_nan, ratio
 
 @dataclass(frozen=True)
 class SmoothingConstants:
-    """Chosen on the calibration series of benchmarks/series.py. A decay is 1 − α."""
+    """Constants for exponential smoothing, tuned on the series of benchmarks/series.py.
+
+    A decay is 1 − α, where α is the usual smoothing parameter.
+    """
 
     level_decays: tuple[float, ...] = (0, 0.5, 0.8, 0.95)  # from one step to the next
     season_decays: tuple[float, ...] = (0.6, 0.9)  # from one cycle to the next
@@ -54,7 +57,11 @@ class SimpleForecasts:
         return self.timeline.shift(grid, self.horizon)
 
     def same_phase(self, grid: Floats, decay: float, season: int) -> Floats:
-        """The moving average of the same step in earlier seasons, as known `horizon` steps ago."""
+        """The exponentially weighted mean of `grid` at the same point in earlier seasonal cycles.
+
+        With daily data and a `season` of 7, a Monday gets the mean of earlier Mondays. Only values
+        at least `horizon` steps old are used, and each cycle back multiplies the weight by `decay`.
+        """
         lag = whole_cycles(season, self.horizon)
         return self.timeline.shift(self.timeline.ewma(grid, decay, season), lag)
 
@@ -94,7 +101,11 @@ class SimpleForecasts:
 
     @cached_property
     def error_scale(self) -> Floats:
-        """The recent mean absolute error of `combined`, shrunk towards the other series'."""
+        """The typical size of a forecast error at each series and step, in the unit of `values`.
+
+        It is the recent mean absolute error of `combined`. While a series has few errors, it is
+        shrunk towards the series' level times the mean relative error of all series.
+        """
         timeline, decay = self.timeline, 1 - 1 / (2 * self.memory)
         errors, sizes = np.abs(self.values - self.combined), np.abs(self.values)
         own, level = (self.at_origin(timeline.ewma(each, decay)) for each in (errors, sizes))
@@ -110,7 +121,11 @@ class SimpleForecasts:
 
     @cached_property
     def combined(self) -> Floats:
-        """The mean of all methods, weighted by their recent errors in this series and in all."""
+        """The combined forecast: a weighted mean of all the naive and smoothing forecasts.
+
+        A method's weight is a power of its inverse recent mean squared error, which is pooled
+        between the series itself and all series.
+        """
         timeline, total, weights, naive_loss = self.timeline, 0.0, 0.0, None
         decay = 1 - 1 / self.memory
         # Until a season has passed the methods are all alike, which would blur their differences.
@@ -143,7 +158,7 @@ class SimpleForecasts:
         return np.asarray(total / weights)
 
     def _methods(self) -> Iterator[tuple[int, Floats]]:
-        """Each method's season and forecasts."""
+        """Yields each method's (seasonal period, forecasts), with a period of 1 for no season."""
         for season, plain in self.benchmarks.items():
             smoothed = self._smoothing(self.values) if season == 1 else self._holt_winters(season)
             yield from ((season, forecast) for forecast in chain(plain.values(), smoothed))
@@ -194,5 +209,5 @@ class SimpleForecasts:
 
 
 def _moderate(factor: Floats) -> Floats:
-    """Keeps multiplicative factors between 1/20 and 20, and makes the others NaN."""
+    """The multiplicative factors, with NaN in place of any that is not between 1/20 and 20."""
     return np.where((factor > 0.05) & (factor < 20), factor, np.nan)

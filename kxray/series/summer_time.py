@@ -19,10 +19,11 @@ _LATEST_SECOND = 2**32  # in 2106; pandas cannot convert every later time to a z
 
 
 def local_or_uniform_times(times: Floats, column: ParsedColumn, kept: Ints) -> Floats:
-    """The local times if the rows follow the local clock, as opening hours do; otherwise `times`.
+    """The rows' times in seconds: local wall-clock times if those are more regular, else `times`.
 
-    The rows follow the clock on which they fall in fewer different hours of the day. Rows from
-    several zones keep `times`, which are at one offset, so that they stay in their true order.
+    `times` are at one fixed UTC offset. Local times are used if they fall in fewer distinct hours
+    of the day, as opening hours do. If the offsets differ by over an hour, the rows are from
+    several zones, and `times` is returned so that they stay in their true order.
     """
     if column.utc_offsets is None or np.ptp(column.utc_offsets[kept]) > np.timedelta64(1, "h"):
         return times
@@ -31,10 +32,11 @@ def local_or_uniform_times(times: Floats, column: ParsedColumn, kept: Ints) -> F
 
 
 def without_summer_shift(times: Floats) -> Floats:
-    """The times, with an hour added in summer if that gives summer and winter the same hours.
+    """The times in seconds, with the one-hour shift of daylight saving time undone if it shows.
 
-    Opening hours that are stored in UTC, as in a database, are an hour earlier in summer, and the
-    clocks change while they are closed. Any other times are returned as they are.
+    Opening hours that are stored in UTC are an hour earlier in summer. An hour is added to summer
+    times if that gives summer and winter the same hours of the day, and the clocks changed only
+    during closures. Otherwise the times are returned unchanged.
     """
     distinct, positions = np.unique(times, return_inverse=True)
     if not 1 < len(_hours_of_day(distinct)) < 24:
@@ -74,7 +76,10 @@ def are_clock_changes(series: Ints, times: Floats, is_repeat: Bools) -> bool:
 
 
 def _occurs_twice(moment: datetime, zone: ZoneInfo) -> bool:
-    """Whether clocks in the zone showed this time twice. It may also mark the end of a step."""
+    """Whether the local time `moment` occurred twice in `zone`, because the clocks went back.
+
+    The instant at which the repeated hour ends counts too, since a row may be dated by its end.
+    """
     return any(
         each.replace(tzinfo=zone).timestamp() < each.replace(tzinfo=zone, fold=1).timestamp()
         for each in (moment, moment - timedelta(seconds=1))

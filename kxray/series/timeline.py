@@ -33,7 +33,7 @@ class Timeline:
 
     @cached_property
     def step_codes(self) -> Ints:
-        """Each slot's step, counting only the steps that lie within some series."""
+        """Each slot's time step, renumbered from 0 without the steps that no series spans."""
         return dense_codes(self.steps)
 
     def to_grid(self, values: Floats) -> Floats:
@@ -51,7 +51,10 @@ class Timeline:
         return np.where(self.ages >= lag, np.roll(grid, lag), np.nan)
 
     def forward_fill(self, grid: Floats, stride: int = 1) -> Floats:
-        """The grid, with each gap filled from the last value a multiple of `stride` earlier."""
+        """The grid with each NaN replaced by the latest earlier value of its series, if any.
+
+        Only values a multiple of `stride` steps earlier are used: 7 fills a Monday from a Monday.
+        """
         while stride <= self.ages.max() and (np.isnan(grid) & (self.ages >= stride)).any():
             grid, stride = fill_nan(grid, self.shift(grid, stride)), 2 * stride
         return grid
@@ -71,9 +74,11 @@ class Timeline:
         return self.forward_fill(ratio(self.discounted_sum(grid, decay, stride), counts), stride)
 
     def moving_average(self, grid: Floats, width: int) -> Floats:
-        """The mean of the last `width` steps, or NaN if the series is younger or too sparse.
+        """The trailing mean of each series over `width` steps, ignoring gaps.
 
-        Half of the steps must have a value, or three quarters of the usual number if that is less.
+        It is NaN until a series is `width` steps long, and where too few steps in the window have a
+        value. The share needed is a half, or 0.75 times the share of all slots filled if that is
+        less.
         """
         least = width * min(0.5, 0.75 * len(self.slots) / len(self.ages))
         both, total, covered = np.array([np.nan_to_num(grid), ~np.isnan(grid)]), 0.0, 0

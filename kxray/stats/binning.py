@@ -21,9 +21,9 @@ class Bins:
 
 
 def rank_edges(values: Floats, most: int) -> Floats:
-    """The edges of about `most` quantile bins that never split ties.
+    """The cut points that divide the values into about `most` quantile bins without splitting ties.
 
-    Each edge is the lowest value of a bin, and the first bin has none.
+    Each cut point is the lowest value of the bin above it. NaN is ignored.
     """
     in_order = np.sort(values)
     known = in_order[: len(values) - np.isnan(values).sum()]

@@ -66,7 +66,7 @@ class FollowUp:
 
     @cached_property
     def is_censored(self) -> Bools:
-        """Whether observation ended before the limit without an event."""
+        """Whether each row was censored: observation ended before `limit`, with no event."""
         return ~self.is_event & (self.times < self.limit)
 
     @cached_property
@@ -86,7 +86,10 @@ class FollowUp:
         return np.asarray(counted / np.where(counted > 0, at_risk, 1))
 
     def expected(self, happened: Bools) -> Floats:
-        """Each row's expected count: the Nelson-Aalen cumulative hazard at its time."""
+        """The Nelson-Aalen cumulative hazard at each row's time, of the outcome in `happened`.
+
+        That is the expected number of such outcomes for the row.
+        """
         return np.asarray(self._hazards(happened).cumsum()[self._time_codes])
 
     @cached_property

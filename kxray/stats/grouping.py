@@ -33,7 +33,10 @@ _PERMUTATIONS = _PermutationCounts()
 
 @dataclass(frozen=True)
 class _PermutedUnits:
-    """What is permuted under weights or clusters. A unit is the rows of a cluster in one group."""
+    """The units whose group labels are permuted, when rows are weighted or clustered.
+
+    A unit is the set of rows that share both a cluster and a group or, without clusters, one row.
+    """
 
     of_row: Ints | None  # each row's unit; None if every row is its own
     groups: Ints  # each unit's real group
@@ -101,10 +104,11 @@ class GroupedRows:
         return counts / self.sampling.rows
 
     def rescale_to_real_sizes(self, null_excess: Floats) -> Floats:
-        """`null_excess` rescaled from the permuted groups' effective sizes to the real groups'.
+        """The permutation values `null_excess`, corrected for the groups' effective sample sizes.
 
-        It is [permutations, groups], and holds the information that each group of `random_tables`
-        shows by chance alone.
+        `null_excess` is [permutations, groups]: the chance excess of mutual information in each
+        group of `random_tables`. Each value is multiplied by the permuted group's effective size
+        over the real group's. Without weights or clusters it is returned unchanged.
         """
         if self._is_simple_sample:
             return null_excess
@@ -118,11 +122,11 @@ class GroupedRows:
         shuffles: int = _PERMUTATIONS.few,
         at_random: Floats | None = None,
     ) -> tuple[Dependence, Statistic]:
-        """The conditional mutual information I(group; outcome | given), in two forms.
+        """The conditional mutual information I(group; outcome | given), in nats, as two objects.
 
-        The `Dependence` holds its permutation test, and the `Statistic` allows paired differences.
-
-        `at_random` may hold the outcome's `random_tables`, so that they are not drawn again.
+        The `Dependence` holds its permutation test, from `shuffles` permutations. The `Statistic`
+        holds the same value with each row's influence, for paired differences. `at_random` may hold
+        the outcome's `random_tables`, so that they are not drawn again.
         """
         strata = np.zeros_like(outcome) if given is None else given
         shape = (len(self.sizes), int(strata.max()) + 1, int(outcome.max()) + 1)
@@ -148,10 +152,11 @@ class GroupedRows:
         return dependence, Statistic(dependence.value, plug_in.influence)
 
     def _min_p_value(self, plug_in: Statistic, error: float) -> float:
-        """The p-value of a t-test on √I, with the degrees of freedom of the units that drive I.
+        """A lower limit, possibly 0, for the permutation p-value of the mutual information I.
 
-        A permutation test can be significant through one odd or heavy unit, which proves nothing
-        about that unit's group.
+        With weights or clusters, one odd or heavy unit can make a permutation test significant. So
+        the limit is the p-value of a t-test on √I, whose degrees of freedom come from the effective
+        number of units that contribute to I. `error` is the standard error of I.
         """
         if self._is_simple_sample or not error:
             return 0.0
@@ -164,7 +169,10 @@ class GroupedRows:
         return self.sampling.weights is None and self.sampling.clusters is None
 
     def _permuted_within_strata(self, tables: Floats, permutations: int) -> Floats:
-        """The conditional information after each permutation, from [strata, groups, outcomes]."""
+        """The conditional mutual information in nats, for each permutation within strata.
+
+        `tables` holds the observed counts, as [strata, groups, outcomes].
+        """
         rng, total = np.random.default_rng(self.seed), np.zeros(permutations)
         for counts in tables.astype(np.int64):
             drawn = _tables_with_margins(counts.sum(axis=1), counts.sum(axis=0), permutations, rng)
@@ -172,7 +180,10 @@ class GroupedRows:
         return total
 
     def _permuted_tables(self, cells: Ints, count: int, permutations: int) -> Iterator[Floats]:
-        """`table` with whole units permuted, and each group scaled to its real share."""
+        """Yields contingency tables like those of `table`, after permuting the units' group labels.
+
+        Each group's row of the table is rescaled to that group's real share of the weight.
+        """
         totals = self._permuted_totals(self._units.row_weights, self._units.of_row, cells, count)
         for table in islice(totals, permutations):
             yield table * (self.shares / table.sum(axis=1))[:, None]
@@ -180,7 +191,7 @@ class GroupedRows:
     def _permuted_totals(
         self, weights: Floats, unit_of_row: Ints | None, cells: Ints | int, count: int
     ) -> Iterator[Floats]:
-        """[groups, count] for each permutation: the total weight of each group in each cell."""
+        """Yields each permutation's sums of `weights` by group and cell, as [groups, count]."""
         groups, joint_groups = len(self.sizes), len(self.sizes) ** self._batch_size
         starts = np.asarray(cells, np.intp) * joint_groups
         for batch in self._permuted_batches:
@@ -209,9 +220,11 @@ class GroupedRows:
 
     @cached_property
     def _permuted_batches(self) -> list[Ints]:
-        """Each unit's joint group in each batch of permutations: one code for its group in each.
+        """Random permutations of the units' group labels, packed several to an array for speed.
 
-        One pass over the rows gives the joint table, whose margins are the permutations' tables.
+        Each array has an integer for each unit, whose digits in base (number of groups) are the
+        unit's groups in `_batch_size` permutations. One tabulation by that integer then gives the
+        tables of all those permutations as its margins.
         """
         rng, shape = np.random.default_rng(self.seed), (len(self.sizes),) * self._batch_size
         batches = (
@@ -222,10 +235,11 @@ class GroupedRows:
 
     @cached_property
     def _inverse_effective_sizes(self) -> Floats:
-        """[1 + permutations, groups]: 1 / Kish's effective size, for the real groups first.
+        """1 / Kish's effective sample size of each group, as [1 + permutations, groups].
 
-        The bias of the plug-in information is proportional to it. Without rescaling by it, a group
-        that holds the heavy units would be judged against random groups that seldom do.
+        Row 0 is for the real groups, and the others are for the permuted ones. The bias of the
+        plug-in mutual information is proportional to these values, so they are used to make
+        permuted groups comparable with a real group that holds the heavy units.
         """
         units = self._units
         weights = units.row_weights

@@ -92,11 +92,12 @@ def shrunk_excess(counts: Floats, expected: Floats) -> Floats:
 
 
 def pattern_correlation(direction: Floats, tables: Floats) -> Floats:
-    """For each table, a correlation that measures how far its cells follow `direction`.
+    """For each contingency table, the strength of its association along the pattern `direction`.
 
-    `direction` holds a score for each cell. The result is the mean of the doubly centred scores
-    over their standard deviation, or NaN if they are constant. Under independence it has a mean of
-    0 and a variance of 1 / rows.
+    `direction` holds a score for each cell, and is centred by row and by column. The result is the
+    scores' mean over the table's observations, divided by their standard deviation under
+    independence, or NaN if that is 0. Under independence it has mean 0 and variance 1 / n, for n
+    observations.
     """
     shares = tables / np.maximum(tables.sum(axis=(-2, -1), keepdims=True), 1)
     row_totals = shares.sum(axis=-1, keepdims=True)

@@ -108,7 +108,7 @@ def calibration(probabilities: Floats, happened: Bools, sampling: Sampling) -> R
 
 
 def _typical_share(shares: Floats) -> float:
-    """The weighted mean of the rows' shares, Σs² / Σs."""
+    """The size-biased mean Σs² / Σs of the rows' shares s of the total weight; 0 with no rows."""
     return float(shares.sum()) / (effective_count(shares) or 1)
 
 

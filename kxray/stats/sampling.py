@@ -147,7 +147,11 @@ class Sampling:
         return effective_degrees_of_freedom(self._unit_shares)
 
     def degrees_of_freedom_for(self, statistic: Statistic) -> float:
-        """This statistic's degrees of freedom: fewer if its rarest class has few units."""
+        """The degrees of freedom of this statistic's standard error.
+
+        They are `degrees_of_freedom`. If the user gave weights or groups, they are capped at one
+        less than the effective number of units in the statistic's rarest class, but are at least 1.
+        """
         if not self.has_design:
             return self.degrees_of_freedom
         return min(self.degrees_of_freedom, max(statistic.limiting_units - 1, 1))
@@ -236,10 +240,11 @@ class Sampling:
         return Estimate(statistic.value, statistic.value - margin, statistic.value + margin)
 
     def max_equivalent_rows(self, limiting_units: float = math.inf) -> float:
-        """An upper limit on the effective sample size of n units, however well they agree.
+        """The most independent rows that this sample can be worth, however well its units agree.
 
-        It is n·2^(n − 1), since all n fall on one side of the truth once in 2^(n − 1) samples.
-        Without the user's weights or groups it is infinite.
+        It is n·2^(n − 1), where n is the smaller of `effective_units` and `limiting_units`: all n
+        units fall on the same side of the truth once in 2^(n − 1) samples. It is infinite unless
+        the user gave weights or groups.
         """
         units = min(self.effective_units, limiting_units)
         return units * 2 ** min(units - 1, 100) if self.has_design else math.inf
@@ -249,7 +254,10 @@ class Sampling:
         return float(special.ndtri((1 + self.confidence) / 2)) ** 2 / self._wilson_term(rate)
 
     def _wilson_term(self, rate: Statistic) -> float:
-        """The t² / n of Wilson's interval, with Korn and Graubard's effective sample size as n."""
+        """The term t² / n in Wilson's score interval for `rate`.
+
+        t is the critical value of Student's t, and n is Korn and Graubard's effective sample size.
+        """
         row_variance = rate.value * (1 - rate.value)
         error, floor = self._error_and_floor(rate)
         units = min(self.effective_units, rate.limiting_units)

@@ -57,7 +57,10 @@ class Measurement:
 
     @property
     def p_value(self) -> float:
-        """The two-sided t-test's p-value against zero, or a sign test's if the error is zero."""
+        """The p-value of the two-sided t-test that the true value is zero.
+
+        If the standard error is zero, it is that of a sign test in which all units agree.
+        """
         if self.value == 0:
             return 1.0
         if self.error <= 1e-12 * abs(self.value):
@@ -73,7 +76,7 @@ class Measurement:
 
 
 def measure(statistic: Statistic, sampling: Sampling) -> Measurement:
-    """The statistic with its standard error. For a mean of independent rows, Student's t-test."""
+    """The statistic's value, cluster-robust standard error and degrees of freedom, for a t-test."""
     error = sampling.standard_error(statistic)
     return Measurement(statistic.value, error, sampling.degrees_of_freedom_for(statistic))
 
@@ -145,7 +148,11 @@ def holm(p_values: Sequence[float] | Floats) -> list[float]:
 
 
 def growth_needed(error: float, distance: float, confidence: float) -> float:
-    """The factor by which the rows must grow to detect a difference of `distance` with POWER."""
+    """The factor by which the sample size must grow to detect a true difference of `distance`.
+
+    `error` is the present standard error. The test is a two-sided z-test at the level 1 −
+    `confidence`, with the power `POWER`.
+    """
     errors_apart = special.ndtri((1 + confidence) / 2) + special.ndtri(POWER)
     return float((errors_apart * error / distance) ** 2)
 

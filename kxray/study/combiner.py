@@ -37,40 +37,49 @@ _COLUMNS_TRIED: dict[Effort, int] = {"quick": 3, "normal": 4, "thorough": 12}  #
 
 
 class Combiner(Protocol):
-    """The steps of an audit that differ between tables and forecasts. All fits share folds."""
+    """An interface for refitting the target on a model's predictions, with or without the inputs.
+
+    Ordinary tables and forecasts implement it differently. All of its fits use the same folds.
+    """
 
     # Whether errors are so correlated across rows that only paired score differences are precise.
     needs_paired_scores: ClassVar[bool]
 
     @property
     def lacks_training_rows(self) -> bool:
-        """Whether --train could give the learners more rows."""
+        """Whether the model's training rows are missing, and could be supplied with --train."""
 
     @property
     def refit(self) -> Fit:
-        """The fit of the target from the predictions alone."""
+        """The cross-validated fit of the target on the audited model's predictions alone."""
 
     @property
     def recalibrated(self) -> Fit:
-        """The predictions-only fit to compare with `combine`; usually this is `refit`."""
+        """The fit on the model's predictions alone that serves as the baseline for `combine`.
+
+        It is `refit`, unless `combine` first subtracts a linear trend; it then does the same.
+        """
 
     def refit_for(self, metrics: Sequence[str]) -> Fit: ...
 
     def combine(self, columns: Sequence[str] | None = None) -> Fit:
-        """The fit from the predictions and these inputs, by default all."""
+        """The fit of the target on the model's predictions and `columns` (default: all inputs)."""
 
     def promising_columns(self) -> list[str]: ...
 
     def interacting_columns(self) -> tuple[str, ...]: ...
 
     def try_columns(self, columns: tuple[str, ...]) -> tuple[Fit, Fit | None]:
-        """A cheap fit from the predictions and `columns`, and the fit to compare it with.
+        """A cheap fit of the target on the model's predictions and `columns`, and its baseline fit.
 
-        The second is None if that is the fit from the predictions alone.
+        The baseline is None if the fit should be compared with that on the predictions alone.
         """
 
     def error_problem(self) -> Problem | None:
-        """The problem of predicting the model's errors from its predictions, if defined."""
+        """The regression problem of predicting the model's residuals from its own predictions.
+
+        It is None for a categorical target and for a forecast.
+        """
 
     def segment_columns(self, dataset: Dataset) -> pd.DataFrame: ...
 
@@ -151,7 +160,10 @@ class TableCombiner:
         return self._alone.with_metrics(()).with_target(Numbers("error", errors))
 
     def segment_columns(self, dataset: Dataset) -> pd.DataFrame:
-        """The inputs to segment errors by. A cutoff is left out, since it will not recur."""
+        """The input columns on which to search for subgroups with large errors.
+
+        The cutoff time of related tables is left out, since new rows will have other cutoffs.
+        """
         times = (column.name for column in dataset.summary.columns if column.role == "time")
         return dataset.inputs.drop(columns=[name for name in times if name in dataset.derived])
 
@@ -179,7 +191,10 @@ class TableCombiner:
 
     @cached_property
     def _joint(self) -> Problem:
-        """The problem of predicting the target, less any trend, from inputs and predictions."""
+        """The problem of predicting the target from both the inputs and the model's predictions.
+
+        If `_trend` is not None, it is subtracted from the target.
+        """
         joint = self.problem.with_inputs(self.problem.inputs.joined(self._alone.inputs))
         if self._trend is None:
             return joint
@@ -191,10 +206,12 @@ class TableCombiner:
 
     @cached_property
     def _trend(self) -> Floats | None:
-        """The fitted values of the target's regression on the predictions; None unless very close.
+        """The fitted values of the target's linear regression on the model's predictions, or None.
 
-        The learners could not resolve so small a residual from the raw target. Subtracting a
-        function of the predictions does not change the information that the inputs add to them.
+        It is None unless the target is continuous and the residuals are small, but more than
+        rounding error (see `TableCombinerConstants.close`). The learners could not resolve such
+        residuals from the raw target, so these values are subtracted from it. That does not change
+        the information that the inputs add to the predictions.
         """
         target, predicted = self.problem.target, self.model.matrix[self.problem.order, 0]
         if self.from_inputs.scale.discrete or target.class_count or np.ptp(predicted) == 0:
@@ -206,7 +223,10 @@ class TableCombiner:
         return line if is_close else None
 
     def _with_trend(self, fit: Fit) -> Fit:
-        """A fit of `_joint`, with its predictions and scores on the target's own scale."""
+        """A fit of the detrended target, with `_trend` added back to its predictions and rescored.
+
+        If there is no trend, `fit` is returned unchanged.
+        """
         if self._trend is None:
             return fit
         truth, trend = self.problem.truth, self._trend[self.problem.scored]

@@ -53,11 +53,17 @@ class ForecastStudy(Study):
         return None
 
     def strongest_inputs(self) -> tuple[str, ...]:
-        """Names no inputs to check for leaks: each is lagged, or was declared --known."""
+        """An empty tuple, since a forecast's inputs need no manual check for leakage.
+
+        Each is either lagged or was declared --known in advance.
+        """
         return ()
 
     def informative_words(self) -> None:
-        """Reports no words, since a trend would confound the target's mean for each word."""
+        """None, since a forecast does not report which words of a text column predict the target.
+
+        A trend over time would confound the target's mean for each word.
+        """
         return
 
     def selected_lags(self) -> tuple[Lag, ...]:
@@ -81,7 +87,11 @@ class ForecastStudy(Study):
         return self._forecast
 
     def _as_changes(self) -> EncodedDataset:
-        """The data differenced over the horizon, since trending series correlate spuriously."""
+        """The data with the target and numeric inputs replaced by their changes over the horizon.
+
+        Trending series would otherwise correlate spuriously. If the target is categorical or its
+        changes are constant, the data are returned unchanged.
+        """
         data, changes = self.data, self.data.target.outcomes - self._forecast.lagged.naive
         if data.target.class_count or not np.ptp(changes):
             return data

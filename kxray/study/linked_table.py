@@ -29,7 +29,10 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class LinkedTable(TypedTable):
-    """The main table, with its related tables and the requests that name derived columns."""
+    """The main table together with the `related` tables that are joined to it.
+
+    `derived_requests` are the user's column patterns that refer to aggregates of those tables.
+    """
 
     related: "RelatedTables"
     derived_requests: tuple[ColumnRequest, ...]
@@ -227,7 +230,10 @@ def _with_columns(own: Dataset, values: pd.DataFrame, rows: "KeyedRows") -> Data
 
 
 def _as_labels(rows: "KeyedRows") -> pd.DataFrame:
-    """The rows' keys and cutoffs in the form of `Dataset.keys`."""
+    """A frame of two categorical columns of text, "key" and "cutoff", for use as `Dataset.keys`.
+
+    A key of several columns is joined into one string.
+    """
     keys = list(map("\x1f".join, rows.keys.fillna("").to_numpy()))
     cutoffs = np.array(rows.cutoffs, str)
     return pd.DataFrame({"key": keys, "cutoff": cutoffs}, rows.keys.index, dtype="category")

@@ -100,7 +100,11 @@ class PairedFits:
 
     @property
     def reference_information(self) -> Statistic:
-        """The information of the predictions alone, as subtracted in `information_gain`."""
+        """The baseline of `information_gain`: the information I(y; f) in the predictions, in nats.
+
+        It is `information`, unless the target was detrended for the combined fit. It then comes
+        from a fit on the predictions that is detrended in the same way.
+        """
         recalibrated = self.combiner.recalibrated
         return self.information if recalibrated is self.combiner.refit else recalibrated.information
 
@@ -111,7 +115,11 @@ class PairedFits:
 
 
 def paired_fits(table: TypedTable, train: Source | None, shared: Study | None) -> PairedFits:
-    """The paired fits for a table with predictions. They reuse `shared` if it has these rows."""
+    """The `PairedFits` that compare the table's column of predictions with fits on its inputs.
+
+    `train` is the table that the model was trained on, if given. Without it, the existing study
+    `shared` and its cached fits are reused if they have the same rows and kind of target.
+    """
     options = table.rows.options  # in which the kind of prediction may have settled the task
     if options.horizon:
         return _for_forecast(table, train)
@@ -144,7 +152,10 @@ def _with_derived_columns(dataset: Dataset, linked: Dataset) -> Dataset:
 
 
 def _for_forecast(table: TypedTable, train: Source | None) -> PairedFits:
-    """The paired fits for a given forecast. Rows without one are history, and are not scored."""
+    """The `PairedFits` for a table of time series that holds the user's forecasts.
+
+    Rows whose forecast is blank are used as past data, and are not scored.
+    """
     if train is not None:
         raise InputError(
             "With --horizon, kxray learns from the earlier rows of the same file. Put those of "

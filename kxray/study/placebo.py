@@ -16,7 +16,11 @@ from kxray.information.problem import Problem
 
 
 def needs_placebo(datasets: Sequence[Dataset]) -> bool:
-    """Whether keys recur or cutoffs differ, so that columns could help by identifying them."""
+    """Whether a related table's gain needs this control: if a key repeats or the cutoffs differ.
+
+    A key identifies an entity, such as a customer, and a cutoff is the time at which a row is
+    predicted. Even columns of noise could then help, by identifying the entity or the time.
+    """
     rows = _keys(datasets)
     return bool(rows["key"].duplicated().any() or rows["cutoff"].nunique() > 1)
 

@@ -52,12 +52,15 @@ class RelatedStudy(Study):
         return None  # the derived columns already summarize each key's past
 
     def datasets_of(self, design: Design) -> list[Dataset]:
-        """The main table and, if the design is scored on it, the test table."""
+        """The main dataset and, if `design` is scored on a test table, that table's scored rows."""
         tested = self.test.scored if self.test and design.split.kind == "test" else None
         return [self.dataset, *filter(None, [tested])]
 
     def placebo_fit(self, design: Design, light: bool, columns: frozenset[str]) -> Fit:
-        """The fit of a design after each key's `columns` are replaced by those of another key."""
+        """A control fit of `design`, in which each entity has another entity's values in `columns`.
+
+        Entities are identified by the key that links the tables. `light` asks for a cheaper fit.
+        """
         if (design, light, columns) not in self._placebo_fits:
             placebo = with_exchanged_histories(
                 self.problem(design), self.datasets_of(design), columns
@@ -87,13 +90,13 @@ class RelatedStudy(Study):
 def _suspects(
     flagged: Sequence[tuple["Aggregate", Leak]],
 ) -> "dict[tuple[EventTable, SourceColumn | None], Leak]":
-    """The leak to report for each suspected (table, source column). None means the whole table.
+    """The suspected leaks, keyed by (related table, column), with None for a whole table.
 
-    `flagged` are the aggregates that the leak check found. In an undated table, any of them is
-    suspect. In a dated one, the counts and times of events are known before the cutoff, so they are
-    no leak however well they predict. But values may have been overwritten later, as a customer's
-    status can be. That is suspected if a value determines the target and the counts and times do
-    not.
+    `flagged` pairs each aggregate that reveals the target with the leak found for it. In a table
+    without dates, all of them are suspect. In a dated table, counts and times of events are known
+    before the prediction is made, so they are not leaks. But a value, such as a customer's status,
+    may have been overwritten later. Its column is suspect if it determines the target and the
+    table's counts and times do not.
     """
     determining = [(each, leak) for each, leak in flagged if leak.kind == "each"]
     by_counts = {each.events for each, _ in determining if each.column is None}

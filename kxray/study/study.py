@@ -35,9 +35,10 @@ from kxray.study.test_table import GivenTestTable
 
 
 class Study:
-    """Each step is taken once, on first use: encoding, the guards, the design, the folds, the fits.
+    """The modelling of one dataset: its encoding, checks for leakage, choice of folds, and fits.
 
-    Use it inside `core.parallel.workers`, since the guards and the fits run in parallel.
+    Each is computed on first use and cached. Use the study inside `core.parallel.workers`, since
+    the checks and the fits run in parallel.
     """
 
     def __init__(
@@ -47,7 +48,11 @@ class Study:
         test: GivenTestTable | None = None,
         training_inputs: pd.DataFrame | None = None,
     ) -> None:
-        """`training_inputs` are those of --train, for which `dataset` holds the test rows."""
+        """Sets up a study of `dataset`, without computing anything yet.
+
+        `test` is the table of --test. With --train, `training_inputs` are that table's input
+        columns, and `dataset` holds the test rows.
+        """
         self.dataset, self.options, self.test = dataset, options, test
         self._training_inputs = training_inputs
         self._problems: dict[Split, Problem] = {}
@@ -64,16 +69,20 @@ class Study:
 
     @cached_property
     def suspicions(self) -> Findings:
-        """The findings of the checks in `review`, before a fit confirms them or any is acted on."""
+        """The suspected problems in the data, such as leaks, dependent rows and outliers.
+
+        They come from `review`, and are not yet confirmed or acted on; see `findings` for that.
+        """
         findings = review(self.dataset, self.data)
         return self.test.amended(findings) if self.test else findings
 
     @cached_property
     def findings(self) -> Findings:
-        """The findings that are kept, each marked with the action that is taken.
+        """The problems found in the data, each marked with the precaution taken against it.
 
-        Unless the user chose the split, entities and an order are kept only if the evidence is
-        strong or a fit confirms that random splits are optimistic.
+        Leaking columns are set aside. Unless the user chose the split, repeated entities and
+        dependence over time are kept, and change the split, only if the evidence is strong or a fit
+        confirms that random splits give optimistic scores.
         """
         findings = self.suspicions.with_leaks_set_aside()
         design = given_design(self.dataset, self.options).without(findings.set_aside)
@@ -99,14 +108,20 @@ class Study:
         return self._choose_designs()
 
     def problem(self, design: Design | None = None) -> Problem:
-        """The problem of a design, by default the main one. Equal splits share their folds."""
+        """The encoded data and folds for a `Design`: a choice of columns, split and metrics.
+
+        The default is the main design. Designs with the same split get the same folds.
+        """
         design = design or self.designs.main
         if design.split not in self._problems:
             self._problems[design.split] = self._split_by(design.split)
         return self._problems[design.split].only(design.columns).with_metrics(design.metrics)
 
     def assess(self, design: Design | None = None, abridged: bool = False) -> Assessment:
-        """The fit, its learning curve and its ceiling; with `abridged`, of `Problem.abridged`."""
+        """A design's held-out fit, learning curve, and estimated best achievable scores.
+
+        The default is the main design. `abridged` uses the cheaper, rougher `Problem.abridged`.
+        """
         design = design or self.designs.main
         if (design, abridged) not in self._assessments:
             # More rows make each entity better known, so the curve may steepen.
@@ -116,7 +131,10 @@ class Study:
         return self._assessments[design, abridged]
 
     def fit(self, design: Design, light: bool = False) -> Fit:
-        """The held-out fit of a design, without a learning curve unless that is known already."""
+        """The held-out predictions and scores for a design's columns and split, cached.
+
+        `light` asks for a cheaper, rougher fit. A full fit is reused from `assess` if that has run.
+        """
         if not light and (design, False) in self._assessments:
             return self._assessments[design, False].fit
         if (design, light) not in self._fits:
@@ -124,7 +142,10 @@ class Study:
         return self._fits[design, light]
 
     def as_given(self) -> Self:
-        """The same study with every column and the options' splits. The two share their fits."""
+        """A copy of the study without the automatic precautions against leakage.
+
+        It keeps every input, and splits the rows as the options say. It shares this study's caches.
+        """
         study = copy(self)
         study.findings = replace(
             self.findings, leaks=(), time_at_risk=None, entities=None, order=None
@@ -133,14 +154,18 @@ class Study:
         return study
 
     def as_used(self, dataset: Dataset | None = None) -> Dataset:
-        """The dataset (by default this study's) with the main design's inputs, groups and times."""
+        """The dataset, by default this study's, with the precautions against leakage applied.
+
+        Inputs that were set aside are dropped, and any detected entities or time order that decide
+        the split become its groups or times.
+        """
         dataset = dataset or self.dataset
         if self.designs.as_given is None:
             return dataset
         return with_design(dataset, self.designs.main, self.findings, self.data.order)
 
     def sufficiency(self, design: Design) -> Sufficiency:
-        """Whether the rows that this design scores are enough to judge a requirement."""
+        """Any reasons why the rows that `design` scores are too few to judge a requirement."""
         tested = self.test.scored if self.test and design.split.kind == "test" else None
         return Sufficiency.of_rows(tested or self.as_used(), self.options)
 
@@ -161,7 +186,7 @@ class Study:
         return model.predict(self.encoder.transform(inputs[[*data.inputs.names]]).model_matrix())
 
     def warnings(self, findings: Findings | None = None) -> tuple[Notice, ...]:
-        """The findings' warnings (by default those before any fit), then those from reading."""
+        """The warnings of `findings` (default: `self.findings`), then those from reading data."""
         return (*(findings or self.findings).notices, *self.dataset.warnings)
 
     def _choose_designs(self) -> Designs:
@@ -203,7 +228,11 @@ class Study:
     def _unless_shown_to_recur(
         self, entities: Entities | None, order: RowOrder | None
     ) -> tuple[Entities | None, RowOrder | None]:
-        """The entities and the order, each None if a second table shows new rows to share it."""
+        """Returns `entities` and `order`, each replaced by None if the split need not allow for it.
+
+        With --test or --train, `entities` is dropped if most test rows belong to entities seen in
+        training, and `order` if most test rows lie within the training rows' span of time.
+        """
         if self.test:
             tables = self.dataset.inputs, self.test.table.inputs
         elif self._training_inputs is not None:
@@ -218,7 +247,10 @@ class Study:
     # `ForecastStudy` overrides the methods below.
 
     def own_past(self, fit: Fit | None = None, design: Design | None = None) -> OwnPast | None:
-        """Whether the target's earlier values beat `fit`, which is by default a quick fit."""
+        """The finding that a simple forecast from the target's past clearly beats `fit`, or None.
+
+        It is checked only if the rows are split by time. `fit` defaults to a cheap fit of `design`.
+        """
         design = design or self.designs.main
         if design.split.kind != "time":
             return None
@@ -242,5 +274,8 @@ class Study:
     def combiner(
         self, model: Prediction, from_inputs: Assessment, on_training_rows: Problem | None
     ) -> Combiner:
-        """What recalibrates a user's `model` and adds inputs to it, for `suboptimality`."""
+        """The `Combiner` that refits the target on the predictions `model`, with or without inputs.
+
+        The `suboptimality` command uses it to measure how much the user's model could improve.
+        """
         return TableCombiner(self.problem(), model, from_inputs, on_training_rows)

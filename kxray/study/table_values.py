@@ -114,7 +114,10 @@ class TableValues:
         )
 
     def _without(self, design: Design, columns: frozenset[str]) -> Design:
-        """The design without these columns, and without the cutoff if no derived one is left."""
+        """The design without `columns`.
+
+        If no aggregate of a related table is left, the cutoff time is dropped from the inputs too.
+        """
         fewer = design.without(columns)
         has_derived = not fewer.columns.isdisjoint(self.study.derived.by_name)
         return fewer if has_derived else self.design_alone

@@ -59,7 +59,10 @@ class GivenTestTable:
 
     @cached_property
     def comparison(self) -> TableComparison:
-        """The number of copies and the test for a shift, which leaves out the copies."""
+        """How the test table compares with the training table: copied rows, and distribution shift.
+
+        The shift is tested by a classifier two-sample test, on the test rows that are not copies.
+        """
         table, names = self.table, self.table.group_names
         groups = None if names is None else pd.Index(names.astype(object).fillna(""))[~self.is_copy]
         # Derived columns shift with the cutoff alone, as a count of all earlier events does.
@@ -88,7 +91,11 @@ class GivenTestTable:
         return holdout_problem(both, sampling.take(order))
 
     def amended(self, findings: Findings) -> Findings:
-        """The main table's findings, plus this table's warnings and minus those it rules out."""
+        """The `findings` on the training table, updated with what the test table shows.
+
+        The test table's warnings are added. If it has labels, a finding of repeated entities is
+        dropped when the two tables share none, and one of time order when all test rows are later.
+        """
         notes = (
             *self.comparison.notices(),
             *self._notices(),

@@ -49,7 +49,10 @@ def render(page: Page, template: str = "page.html") -> str:
 
 
 def _with_few_charts(page: Page) -> Page:
-    """In a large batch only some jobs keep their charts, first those that did not pass."""
+    """The page, with charts kept for at most `_MOST_CHARTED_JOBS` of a batch's jobs.
+
+    Jobs that did not pass have priority. If any charts are removed, a note says so.
+    """
     charted = [part for part in page.parts if _without_charts(part) is not part]
     if len(charted) <= _MOST_CHARTED_JOBS:
         return page
@@ -72,7 +75,11 @@ def _without_charts(page: Page) -> Page:
 
 
 def _blocks_in_order(page: Page) -> list[Block]:
-    """The first charts follow the opening words. A batch or a failed check leads with its list."""
+    """The document's paragraphs, tables and charts, in the order in which the page shows them.
+
+    The first `_LEADING_CHARTS` charts move up to follow the opening paragraphs. Nothing moves in a
+    batch, a document with sections, or the report of a command that itself did not pass.
+    """
     blocks = list(page.document.blocks)
     if page.document.has_sections:
         return blocks
@@ -87,7 +94,10 @@ def _blocks_in_order(page: Page) -> list[Block]:
 
 
 def _split_interval(text: str) -> tuple[str, str]:
-    """A figure and its interval or step, which is set smaller, and below it on a phone."""
+    """Splits "0.9 [0.8, 1.0]" or "0.9 (+0.1)" into the number and the bracketed part.
+
+    The page styles the two differently. Any other text is returned as (text, "").
+    """
     match = _WITH_INTERVAL.fullmatch(text)
     return (match[1], match[2]) if match else (text, "")
 

@@ -34,7 +34,10 @@ def render(page: Page) -> str:
 
 
 def _run_name(page: Page) -> str:
-    """The command line in short. It is the same in every run, so that CI can follow a case."""
+    """The test suite's name: the command, its source and any `_IDENTIFYING_OPTIONS` given.
+
+    The name is the same each time the command is run, so that CI can track a test's history.
+    """
     assert page.run is not None
     settings = page.run.options.settings()
     options = (
@@ -73,7 +76,10 @@ def _case(suite: Element, name: str, status: int, message: str, details: str = "
 
 
 def _number_repeats(root: Element) -> None:
-    """Make the cases' names unique: of all a CI job's files, GitLab shows one case a name."""
+    """Appends " (2)", " (3)" and so on to repeated test case names, in place.
+
+    GitLab shows only one of the test cases that share a name.
+    """
     seen = Counter[str]()
     for case in root.iter("testcase"):
         seen[name := case.attrib["name"]] += 1

@@ -43,7 +43,10 @@ def _is_table(block: Block) -> bool:
 
 
 def _first_rows(table: Block, height: Height, room: int, is_needed: bool) -> list[Block]:
-    """The table with as many rows as fit. If those are too few it is left out, unless needed."""
+    """A list of the table cut to fit in `room` lines, or an empty list if too few rows fit.
+
+    With `is_needed`, the table is kept even if it overflows, with up to `_FEWEST_ROWS_SHOWN` rows.
+    """
     if not isinstance(table, ReportTable) or len(table.rows) <= _FEWEST_ROWS_SHOWN:
         return [table] * is_needed
     most = max(min(room, len(table.rows) - 1), _FEWEST_ROWS_SHOWN)

@@ -79,7 +79,11 @@ def _minimum_width(columns: Sequence[TerminalColumn]) -> int:
 
 
 def _allocate_widths(columns: Sequence[TerminalColumn], available: int) -> list[int]:
-    """Each column's width. Spare characters go to cells first, then to headers and bars."""
+    """Each column's width in characters, for a table that may be `available` characters wide.
+
+    Columns start at their minimum widths. Spare room goes first to unwrapping cells, and then to
+    unwrapping headers and lengthening bars.
+    """
     widths = [column.widths[0] for column in columns]
     spare = available - _minimum_width(columns)
     for preference in (1, 2):
@@ -226,7 +230,11 @@ class _TerminalRenderer:
         return self.text("█" * solid + "░" * hatched, "cyan")
 
     def rank_diagram(self, diagram: RankDiagram) -> Iterator[Text]:
-        """A line a model: a dot at its rank, and a stroke for each clique that it belongs to."""
+        """Yields the text lines of a critical-difference diagram, with a row for each model.
+
+        A dot marks the model's average rank. Vertical strokes join the models whose ranks do not
+        differ significantly.
+        """
         count = len(diagram.ranks)
         width = max(8, min(36, self.terminal.width - 44))
         rows = []

@@ -14,7 +14,7 @@ _PLAIN_FORMS = {
 
 @dataclass(frozen=True)
 class Terminal:
-    """What a stream can show. The defaults are those of a file."""
+    """An output stream's width in characters, encoding and use of colour. Defaults suit a file."""
 
     width: int = 80
     encoding: str = "utf-8"
@@ -38,7 +38,10 @@ def to_encodable(text: str, encoding: str) -> str:
 
 
 def shorten_middle(text: str, most: int) -> str:
-    """Cut from the middle, since long names tend to differ at their ends."""
+    """The text cut to at most `most` characters, by replacing its middle with "…".
+
+    Both ends are kept, since that is where long names tend to differ.
+    """
     if len(text) <= most:
         return text
     return f"{text[: most // 2]}…{text[len(text) - (most - 1) // 2 :]}"
