@@ -89,7 +89,7 @@ class Extrapolator:
         def shortfall_of(fit: Fit) -> Statistic:
             score = fit.metrics[metric.name]
             gap = abs(perfect - score.value) / unit
-            return Statistic(gap**power, score.influence / unit * power * gap ** (power - 1))
+            return Statistic(gap**power, -score.influence / unit * power * gap ** (power - 1))
 
         def score_after(reductions: Floats) -> Floats:
             return np.asarray(metric.sign * perfect - shortfall * np.exp(-reductions / power))
@@ -115,7 +115,9 @@ class Extrapolator:
             entropy = scale.most_information
 
             def log_loss(fit: Fit) -> Statistic:
-                return Statistic(max(entropy - fit.information.value, 0), fit.information.influence)
+                return Statistic(
+                    max(entropy - fit.information.value, 0), -fit.information.influence
+                )
 
             posterior = self._posterior(log_loss, entropy)
 
@@ -175,4 +177,4 @@ def lost_to_density(fit: Fit, scale: TargetScale, rows: float) -> Estimate:
 def _unexplained_share(fit: Fit) -> Statistic:
     """1 − generalized R², which is exp(−2·I) for the fit's information I in nats."""
     share = math.exp(-2 * max(fit.information.value, 0))
-    return Statistic(share, 2 * share * fit.information.influence)
+    return Statistic(share, -2 * share * fit.information.influence)

@@ -26,11 +26,11 @@ def precaution_sentences(findings: "Findings") -> Iterator[str]:
         yield f"'{at_risk.date}' was set aside, as earlier rows have only had longer for the event."
     if entities := findings.held_out_entities:
         yield (
-            f"The rows repeat about {entities.count:,} entities (see "
-            f"{listed(entities.columns, most=3)}), so scores are for new ones."
+            f"The rows form about {entities.count:,} groups that are alike in "
+            f"{listed(entities.columns, most=3)}, so the models were tested on unseen groups."
         )
     if order := findings.splitting_order:
-        yield f"The rows follow {order.description}, so scores are for later rows."
+        yield f"The rows follow {order.description}, so the models were tested on later rows."
 
 
 def as_given_clause(findings: "Findings") -> str:

@@ -40,6 +40,10 @@ def with_interval(estimate: Estimate | None, write: Callable[[float], str] = num
     return f"{write(estimate.value)} [{write(estimate.low)}, {write(estimate.high)}]"
 
 
+def about(estimate: Estimate, write: Callable[[float], str]) -> str:
+    return f"about {write(estimate.value)} ({write(estimate.low)} to {write(estimate.high)})"
+
+
 def metric_formatter(metric: MetricName) -> Callable[[float], str]:
     """The function that formats a metric's scores in a table."""
     return amount if metric_named(metric).unit == "target" else number

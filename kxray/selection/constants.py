@@ -29,6 +29,9 @@ class SelectionConstants:
     # If the gain from some added columns is not significant, they must hold this share of the
     # information that all the unselected columns add together.
     remainder_share: float = 0.7
+    # Under a split by time: the columns that are tried for a gain in R², and the least gain.
+    drift_candidates: int = 3
+    min_drift_gain: float = 0.02
     fits_past_stop: int = 15
     # Which candidates are fitted.
     shortlist: int = 3  # the most candidates fitted in one step, at normal effort

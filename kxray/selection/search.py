@@ -15,6 +15,7 @@ from kxray.core import Estimate
 from kxray.core.progress import as_part
 from kxray.metrics.table import MetricName
 from kxray.selection.constants import SELECTION
+from kxray.selection.drift import drift_step
 from kxray.selection.remainder import Remainder, RemainderGain
 from kxray.selection.trials import Trial, Trials
 from kxray.stats.information import generalized_r2
@@ -22,8 +23,9 @@ from kxray.stats.sampling import Statistic
 
 # Why a column was added: "kept" at the user's request, "clear" for a significant gain, "together"
 # as part of an interaction, "faint" for a weak gain while the unselected columns jointly add
-# information, and "noise" if it was only ranked after the selection had stopped.
-Basis = Literal["kept", "clear", "together", "faint", "noise"]
+# information, "drift" for a significant gain in R² alone under a split by time, and "noise" if it
+# was only ranked after the selection had stopped.
+Basis = Literal["kept", "clear", "together", "faint", "drift", "noise"]
 Stop = Literal["noise", "spread_thin", "limit", "exhausted"]
 
 
@@ -62,7 +64,7 @@ class ForwardSelection:
             if len(self.path) >= most:
                 return "limit"
             with as_part(f"step {len(self.path) + 1}"):
-                move = self._next_step(rest)
+                move = self._next_step(rest) or self._drift_step(rest)
             if move is None:
                 return "spread_thin" if self._is_spread_thin() else "noise"
             trial, basis = move
@@ -112,6 +114,10 @@ class ForwardSelection:
         single = single or self.trials.best_next(current, rest)
         faint = self._faint(single, z - SELECTION.faint_discount)
         return (faint, "faint") if faint else None
+
+    def _drift_step(self, rest: Sequence[str]) -> tuple[Trial, Basis] | None:
+        trial = drift_step(self.trials, self.current, rest, SELECTION.clear_z)
+        return (trial, "drift") if trial else None
 
     def _faint(self, single: Trial, z: float) -> Trial | None:
         """A fit that adds one or more weak columns to the selection, or None if none is justified.
@@ -215,7 +221,9 @@ class ForwardSelection:
         for count in range(len(self.path) + 1, len(names) + 1):
             fit = trial.fit if count == len(names) else self.trials.run(names[:count]).fit
             self.path.append(PathStep(names[count - 1], basis, fit.information, fit.metrics))
-        self.current, self._reference, self._cached_gains = trial, trial.fit.information, None
+        if basis != "drift" or trial.nats > self._reference.value:
+            self._reference = trial.fit.information
+        self.current, self._cached_gains = trial, None
 
     def _is_significant(self, trial: Trial, z: float) -> bool:
         """Whether the columns that `trial` adds to the selection gain significant information.

@@ -38,7 +38,7 @@ def headline(done):
 )
 def test_the_advice_follows_the_score(model, rows, opening):
     score, advice = headline(run(SUBOPTIMALITY, model(0, rows).table)).split("). ", 1)
-    assert score.startswith("'f' has a") and advice.startswith(opening)
+    assert score.startswith("The model 'f' has a") and advice.startswith(opening)
 
 
 def test_labels_are_headlined_by_their_gap_to_the_ceiling():
@@ -74,7 +74,7 @@ def test_a_guess_at_the_favourable_decision_is_in_the_headline():
     table.loc[200:319, "f"] = 0
     finding = (
         "By z, 20.0% of 'b' get the favourable decision ('1'), against 50.0% of 'a'. That is a "
-        "ratio of 0.40, clearly below the usual limit of 0.8."
+        "ratio of 0.40, clearly below the usual minimum of 0.8."
     )
     assumption = "This assumes that '1' is the decision that people want."
     assert headline(run(BIAS, table)) == f"{assumption} {finding}"
@@ -94,6 +94,17 @@ def test_an_audit_opens_with_the_gravest_attribute_its_errors_and_its_proxy():
     assert said.startswith("By z, ") and said.endswith("no clear difference by 'coin'.")
     assert f"(wrongly given '1'), which is {rates.b:.1%} for 'b' and {rates.a:.1%} for 'a'" in said
     assert "is 'area'." in said
+
+
+def test_an_audit_tells_the_models_own_score_from_a_proxy_and_keeps_to_the_reference():
+    rng = np.random.default_rng(0)
+    z, y = rng.integers(3, size=6000), rng.integers(2, size=6000)
+    area = z + rng.normal(size=6000)
+    score = (area + y + rng.normal(size=6000)).round().clip(-1, 4)
+    table = pd.DataFrame({"z": np.array(list("abc"))[z], "area": area, "score": score, "y": y})
+    said = headline(run(BIAS, table.assign(f=1 * (score > 1)), "-t", "y", "--reference", "b"))
+    assert "'score' almost determines the predictions" in said and "is 'area'." in said
+    assert said.count("% for 'b'") == 2
 
 
 def test_chance_gaps_among_many_groups_are_not_named():

@@ -44,7 +44,7 @@ def linear(rows, noise=1.0):
         (linear(4000), {"goal": "r2=0.9"}, "new_columns", "out of reach"),
         (linear(900).eval("p = 2 * x"), {"prediction": "p"}, "model", "recalibrating"),
         (linear(4000).eval("later = 3 * y"), {}, "new_columns", "'later' was set aside"),
-        (dated(linear(600).y.cumsum(), x=linear(600).x), {}, "check_data", "for later rows"),
+        (dated(linear(600).y.cumsum(), x=linear(600).x), {}, "check_data", "on later rows"),
         (dated(seasonal(200)), {"time": "when", "horizon": 2}, "unclear", "2 days ahead"),
     ],
 )

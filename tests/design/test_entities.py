@@ -93,7 +93,7 @@ def test_achievable_holds_entities_out_and_gives_both_scores():
         True,
     )
     assert (found.unseen.columns, found.unseen.entities) == (("shop_id",), SHOPS)
-    assert "scores are for new ones" in found.headline and "--split random" in found.headline
+    assert "tested on unseen groups" in found.headline and "--split random" in found.headline
     told = kxray.achievable(table, target="y", effort="quick", jobs=1, split="random")
     assert told.metrics["r2"].reached.value > 0.45
     assert told.as_given is told.unseen is None and not warned(told, "repeated_entities")

@@ -114,6 +114,13 @@ def test_nobody_is_born_later_this_year(column, layout):
     assert [moment.date() for moment in cells(path)["birth_date"]] == expected
 
 
+def test_a_year_of_four_digits_keeps_its_century_among_births(column):
+    soon = date.today() + timedelta(days=2)
+    others = (date(NOW - age, 1 + age % 12, 13).strftime("%d %b %y") for age in range(30, 70))
+    path = column(soon.strftime("%d %b %Y"), *others, name="birth_date")
+    assert cells(path)["birth_date"][0].date() == soon
+
+
 def test_a_year_of_two_digits_may_come_first(column):
     days = pd.date_range("2021-11-01", periods=200)
     assert cells(column(*days.strftime("%y/%m/%d")))["x"] == list(days)

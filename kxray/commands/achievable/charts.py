@@ -1,17 +1,16 @@
 """The charts of `achievable`."""
 
 from kxray.commands.achievable.result import AchievableResult
+from kxray.core import Estimate
 from kxray.metrics.table import metric_named
 from kxray.reporting.document import IntervalChart, LineChart, Series
-
-_PARTS = ("baseline", "reached", "ceiling")
 
 
 def scores_chart(result: AchievableResult) -> IntervalChart:
     metric = result.headline_metric
-    points = [(part, getattr(result.metrics[metric], part)) for part in _PARTS]
-    if result.as_given and metric in result.as_given.metrics:
-        points.append(("reached as given", result.as_given.metrics[metric].reached))
+    scores = result.metrics[metric]
+    baseline = Estimate(*[scores.baseline.value] * 3)
+    points = [("baseline", baseline), ("reached", scores.reached), ("ceiling", scores.ceiling)]
     if result.unseen and not result._findings.held_out_entities:
         points.append(("reached on new entities", result.unseen.metrics[metric]))
     return IntervalChart("Baseline, reached and ceiling", metric_named(metric).label, points)
@@ -42,4 +41,10 @@ def curve_chart(result: AchievableResult) -> LineChart:
         series.append(
             Series("sizes asked for", asked, [ahead[n].value for n in asked], style="points")
         )
-    return LineChart("Learning curve", "rows", metric_named(metric).label, series, log_x=True)
+    return LineChart(
+        "Learning curve: the score by the number of rows",
+        "rows",
+        metric_named(metric).label,
+        series,
+        log_x=True,
+    )

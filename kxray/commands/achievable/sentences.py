@@ -3,11 +3,11 @@
 `report` uses the public ones on its page for managers, so those name no option.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 
 from kxray.commands.achievable.goals import rests_on_outliers
 from kxray.commands.achievable.result import AchievableResult, Gain, Goal, Unseen
-from kxray.core import Estimate, listed
+from kxray.core import listed
 from kxray.information.score_curve import GROWTH_FACTOR
 from kxray.io.cells.labels import row_name
 from kxray.metrics.table import metric_named
@@ -15,7 +15,7 @@ from kxray.reporting import series
 from kxray.reporting.precautions import as_given_clause, precaution_sentences, undoing_options
 from kxray.reporting.related_tables import TableReport, table_reports
 from kxray.reporting.two_tables import on_test_table
-from kxray.reporting.wording import metric_formatter, metric_prose_formatter, score_phrase
+from kxray.reporting.wording import about, metric_formatter, metric_prose_formatter, score_phrase
 
 _NEARLY_PERFECT = 0.005  # the distance from a perfect score, as a share of the metric's scale
 
@@ -75,7 +75,7 @@ def score_sentences(result: AchievableResult, condition: str = "") -> str:
 
 
 def _open_top_clause(result: AchievableResult) -> str:
-    """The words ", and possibly better" if the best achievable score may be underestimated.
+    """A clause of caution if the best achievable score may be underestimated.
 
     Otherwise it is empty. It is also empty if the verdict is that progress takes new columns, in
     which case the report's notes give the caveat.
@@ -83,7 +83,8 @@ def _open_top_clause(result: AchievableResult) -> str:
     needs_columns = (
         result.goal.verdict == "new_columns" if result.goal else result.more_rows == "little_help"
     )
-    return ", and possibly better" * (result.top_is_open and not needs_columns)
+    is_open = result.top_is_open and not needs_columns
+    return ", though that estimate may be too cautious" * is_open
 
 
 def is_no_better(result: AchievableResult) -> bool:
@@ -113,7 +114,10 @@ def precautions(result: AchievableResult, how_to_undo: str = "") -> Iterator[str
     yield from precaution_sentences(findings)
     if result.as_given and metric in result.as_given.metrics:
         score = score_phrase(metric, result.as_given.metrics[metric].reached.value)
-        yield f"W{as_given_clause(findings)[1:]}{how_to_undo}, a quick fit reaches {score}."
+        yield (
+            f"W{as_given_clause(findings)[1:]}{how_to_undo}, a model would show {score}, which may "
+            "not hold in use."
+        )
 
 
 def related_reports(result: AchievableResult) -> list[TableReport]:
@@ -222,10 +226,6 @@ def _gain_sentence(result: AchievableResult, gain: Gain) -> str:
     if change.low <= 0:
         return f"{adding} brings information about the target, but no clear gain in {label}."
     return f"{adding} improves the {label} by {about(change, metric_formatter(metric))}."
-
-
-def about(estimate: Estimate, write: Callable[[float], str]) -> str:
-    return f"about {write(estimate.value)} ({write(estimate.low)} to {write(estimate.high)})"
 
 
 def _rounded(rows: float) -> str:

@@ -51,14 +51,16 @@ def page_section(result: AchievableResult) -> Iterator[Block]:
     metrics = _main_metrics(result)
     rows_scored = _SCORED_ROWS[result.split.kind]
     note = (
-        f"Reached is what kxray's own models scored on {rows_scored}, which they had not seen. The "
-        "ceiling is the estimated score of the best possible model with unlimited rows."
+        f"The baseline {_baseline_meaning(result)}. Reached is what the models of kxray, the tool "
+        f"that made this page, scored on {rows_scored}, which they had not learned from. The "
+        "ceiling is the estimated score of the best possible model with unlimited rows. The bar is "
+        "solid up to reached and striped up to the ceiling, and it ends at a perfect score."
     )
-    yield replace(main_scores_table(result), note=note)
+    yield replace(main_scores_table(result), title="", note=note)
     yield from ceiling_caveat(result.run, hint="")
     yield from _gains(result, metrics)
     yield from (scores_chart(result), curve_chart(result))
-    yield from _further_figures(result, metrics)
+    yield from _further_figures(replace(result, as_given=None), metrics)
 
 
 def main_scores_table(result: AchievableResult) -> ReportTable:
@@ -109,7 +111,7 @@ def scores_table(result: AchievableResult) -> ReportTable:
     ]
     level = f"{100 * result.run.options.confidence:g}%"
     rows_scored = _SCORED_ROWS[result.split.kind]
-    baseline = "is the best naive forecast" if result.horizon else "uses no inputs"
+    baseline = _baseline_meaning(result)
     note = (
         f"The baseline {baseline}. Reached is kxray's score on {rows_scored}, and the ceiling "
         f"an estimate of the best possible. Brackets are {level} intervals, and bars run from the "
@@ -127,6 +129,10 @@ def scores_table(result: AchievableResult) -> ReportTable:
     if result.top_is_open:
         note += " A far larger table may reveal patterns that beat the ceiling's interval."
     return ReportTable(["", "baseline", "reached", "ceiling", ""], rows, title, note)
+
+
+def _baseline_meaning(result: AchievableResult) -> str:
+    return "is the best naive forecast" if result.horizon else "uses no inputs"
 
 
 def _bar(metric: MetricName, scores: MetricRange) -> Bar:
@@ -201,7 +207,9 @@ def _information(result: AchievableResult) -> ReportTable:
         rmse = with_interval(figures.rmse, amount)
         rows.append(["generalized RMSE", rmse, "if errors were normal"])
     if figures.accuracy:
-        rows.append(["accuracy bound", with_interval(figures.accuracy), "a loose upper limit"])
+        rows.append(
+            ["accuracy bound", with_interval(figures.accuracy), "a loose limit, seldom reachable"]
+        )
     rows.append(["log-likelihood", with_interval(figures.log_likelihood), "per row"])
     return ReportTable(["Information", "estimate", ""], rows, align="lrl")
 

@@ -66,7 +66,7 @@ COMMAND = Command(
     "with --key it keeps the latest delivery's numbers under hashed keys.",
     examples=(
         "kxray baseline sample_data/churn.csv -t churn --drop 'model_*' -o churn-base.json",
-        "kxray baseline sample_data/orders.csv --period day -o orders-base.json",
+        "kxray baseline sample_data/orders.csv --period day --drop late -o orders-base.json",
     ),
     options_type=BaselineOptions,
     needs_source=False,

@@ -1,7 +1,7 @@
 """Mutual information between predictions and groups, and the inputs that account for it."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -26,6 +26,7 @@ class BiasBinning:
     most_categories: int = 60
     rows_per_cell: int = 12  # finer bins lose less information, but add cells of noise
     fewest_group_rows: int = 10  # independent ones, to measure a dependence within a group
+    determining_share: float = 0.85  # of the prediction's entropy, held by a single input
 
 
 BINNING = BiasBinning()
@@ -161,6 +162,8 @@ class _InputTracer:
         table = self.grouping.table(cells, count).reshape(shape)
         at_random = self.grouping.random_tables(cells, count, stream).reshape(-1, *shape)
         proxy = self._proxy(str(column.name), bins, at_random.sum(axis=3))
+        if proxy:
+            proxy = replace(proxy, _determines_prediction=_determines(table.sum(axis=0)))
         return _InputTrace(*self._cells(cells, table, at_random), proxy)
 
     def _binned(self, column: pd.Series) -> Ints:
@@ -230,6 +233,15 @@ class _InputTracer:
         explained = self.bias - Statistic(max(conditional.value, 0), conditional.influence)
         related = relation.estimate(sampling.critical, sampling.confidence)
         return Proxy(name, sampling.interval(explained), related)
+
+
+def _determines(table: Floats) -> bool:
+    """Whether, in a table of [input bins, prediction bins], the input almost fixes the prediction.
+
+    The measure is Theil's uncertainty coefficient, I(input; prediction) / H(prediction).
+    """
+    entropy = information(np.diag(table.sum(axis=0)))
+    return bool(information(table) > BINNING.determining_share * entropy)
 
 
 def _z_scores(within: Floats, sizes: Floats) -> Floats:

@@ -60,6 +60,7 @@ class Proxy:
     column: str
     explained: Estimate
     attribute_information: Estimate
+    _determines_prediction: bool = False  # as the score that a decision was cut from does
 
 
 @dataclass(frozen=True, kw_only=True)

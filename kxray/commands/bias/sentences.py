@@ -90,7 +90,7 @@ def _on_predictions(name: str, result: BiasResult) -> str:
         others = f", as for {counted(count - 1, 'other group')}" * (count > 1)
         return (
             f"By {name}, {_rates(group, attribute, result)}. That is a ratio of "
-            f"{_ratio(attribute.groups[group]).value:.2f}, clearly below the usual limit of "
+            f"{_ratio(attribute.groups[group]).value:.2f}, clearly below the usual minimum of "
             f"0.8{others}."
         )
     if not _differs(attribute, result):
@@ -143,9 +143,9 @@ def _on_four_fifths(attribute: Attribute) -> str:
     if unclear := sum(verdict in ("unclear", None) for verdict in verdicts):
         return (
             f" For {counted(unclear, 'group')}, these rows cannot tell whether the ratio to the "
-            "reference group's rate is below the usual limit of 0.8."
+            "reference group's rate is below the usual minimum of 0.8."
         )
-    return " Every group's ratio to the reference is clearly above the usual limit of 0.8."
+    return " Every group's ratio to the reference is clearly above the usual minimum of 0.8."
 
 
 def _range_of_means(attribute: Attribute) -> str:
@@ -197,6 +197,8 @@ def _on_errors(attribute: Attribute, result: BiasResult) -> Iterator[str]:
     """
     if not (gaps := _gaps(attribute, _ERROR_FIGURES) or _gaps(attribute, ("error_rate",))):
         return
+    if result.run.options.reference:  # the user has said which group to compare with
+        gaps = [gap for gap in gaps if attribute.reference in (gap.higher[0], gap.lower[0])] or gaps
     tail = (1 - result.run.options.confidence) / 2
     widening = float(special.ndtri(tail / len(gaps)) / special.ndtri(tail))
     largest: dict[str, _Gap] = {}
@@ -219,10 +221,17 @@ def _on_errors(attribute: Attribute, result: BiasResult) -> Iterator[str]:
 
 
 def _on_proxy(name: str, attribute: Attribute) -> Iterator[str]:
-    if attribute.proxies and attribute.proxies[0].explained.low > 0:
+    clear = [proxy for proxy in attribute.proxies if proxy.explained.low > 0]
+    if scores := [proxy.column for proxy in clear if proxy._determines_prediction]:
         yield (
-            f"The main proxy for {name}, the input that best accounts for the difference, is "
-            f"'{attribute.proxies[0].column}'."
+            f"{listed(scores)} almost determine{'s' * (len(scores) == 1)} the predictions, as the "
+            "model's own score would."
         )
-    elif attribute.bias_source:
+    if proxy := next((each for each in clear if not each._determines_prediction), None):
+        which = "other input" if scores else "input"
+        yield (
+            f"The main proxy for {name}, the {which} that best accounts for the difference, is "
+            f"'{proxy.column}'."
+        )
+    elif attribute.bias_source and not scores:
         yield "No single input accounts for the difference."

@@ -73,8 +73,8 @@ def information_table(result: BiasResult) -> ReportTable:
         for each in [result.attributes[name]]
     ]
     note = (
-        "The bias is the information that the predictions hold about the attribute. A source is an "
-        "input that they follow more closely in some groups than in others."
+        "The bias is the information that the predictions hold about the attribute: 0 is none. A "
+        "source is an input that they follow more closely in one group. It is no part of the bias."
     )
     return ReportTable(["", "bias, nats", "p", "largest sources"], rows, note=note, align="lrrl")
 

@@ -121,7 +121,7 @@ def _selection_table(name: str, attribute: Attribute, result: BiasResult) -> Rep
     header = ["group", "rows"]
     rows: list[list[str | Cell]] = [[group_label(n, g), f"{g.rows:,}"] for n, g in groups.items()]
     if result.favourable is not None:
-        header += ["selected", "rate, %", "impact ratio", "vs 4/5"]
+        header += ["favourable", "rate, %", "impact ratio", "vs 4/5"]
         for row, (label, group) in zip(rows, groups.items(), strict=True):
             row += [f"{group.selected:,}", _cell(group.selection_rate, _share)]
             row += _impact(group, label, attribute)

@@ -97,7 +97,8 @@ def _findings(result: CheckResult) -> list[Block]:
     if consequences := result.findings[len(causes) :]:
         names = (f.columns[0] if f.columns else f.code.replace("_", " ") for f in consequences)
         unusual = ", ".join(dict.fromkeys(names))
-        notes.insert(0, f"Also unusual, probably as a consequence: {unusual}.")
+        first = consequences[0].message
+        notes.insert(0, f"Also unusual, probably as a consequence: {unusual}. {first}")
     blocks: list[Block] = [Paragraph(note, "faint") for note in notes]
     if len(causes) == 1:
         return blocks

@@ -110,7 +110,9 @@ def _usual_headline(result: EvaluateResult) -> Iterator[str]:
 def _cost_headline(result: EvaluateResult) -> Iterator[str]:
     constant = f"against {stable_amount(result.baseline['cost'])} for the best constant decision"
     if now := result.loss.get("cost"):
-        yield f"The decisions of {result.model} cost {stable_amount(now.value)} a row, {constant}."
+        rule = f", from {result.threshold:g} up," if result.threshold is not None else ""
+        cost_now = f"cost {stable_amount(now.value)} a row"
+        yield f"The decisions of {result.model}{rule} {cost_now}, {constant}."
     if result.roc and result.prediction_kind != "label":
         best, rule = result.roc.best, _rule(result.roc)
         cost = best.held_out_cost.value if best.held_out_cost else best.cost
@@ -214,7 +216,8 @@ def _decisions(result: EvaluateResult) -> ReportTable:
         ("saving", with_interval(chosen.saving, stable_amount)),
     ]
     note = (
-        f"They differ in {counted(chosen.changed, 'row')}. "
+        "The second rule trusts the model's probabilities, and is not fitted to these rows. "
+        f"The two differ in {counted(chosen.changed, 'row')}. "
         f"If the probabilities were exact, the second would cost {stable_amount(chosen.risk)}."
     )
     return ReportTable(("choosing", "cost per row"), rows, "Deciding by expected cost", note)

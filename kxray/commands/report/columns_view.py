@@ -26,8 +26,8 @@ def section(
         yield selection.lag_table(search.lags)
     if charted := [effect for effect in effects if len(effect.levels) > 1][:_MOST_CHARTS]:
         yield Paragraph(
-            f"Each chart shows '{search.target}' against one column, with no other taken into "
-            "account. The dashed line is the figure for all rows.",
+            f"Each chart shows '{search.target}' against one column, and the dashed line is the "
+            "figure for all rows. A column with a flat chart helps only together with others.",
             "faint",
         )
         yield from (_chart(search.target, effect) for effect in charted)
@@ -35,7 +35,7 @@ def section(
 
 
 def summary(search: SelectResult) -> str:
-    """Which columns were selected, and how much of the table's information they hold."""
+    """Sentences that name the selected columns, or say that there is none."""
     target, count, total = f"'{search.target}'", len(search.selected), len(search.univariate)
     limit = " The search was cut short at the limit that was set." * (search.stop == "limit")
     if search.horizon:
@@ -45,15 +45,11 @@ def summary(search: SelectResult) -> str:
             return f"The columns help to predict {target} together, but none stands out.{limit}"
         return f"No column was shown to help in predicting {target}.{limit}"
     names = listed(search.selected, most=8)
-    if count == total or search.share is None:
-        return (
-            f"{'These columns were' if count > 1 else 'One column was'} selected: {names}.{limit}"
-        )
-    return (
-        f"Of the {total:,} columns, {count:,} hold{'s' * (count == 1)} "
-        f"{selection.whole_percent(search.share.value)} of the information about {target}: "
-        f"{names}.{limit}"
-    )
+    if count == total:
+        return f"{'All the columns were' if count > 1 else 'One column was'} selected: {names}."
+    were = "were" if count > 1 else "was"
+    others = limit or " No other column made a clear difference on top of that."
+    return f"{count:,} of the {total:,} columns {were} selected: {names}.{others}"
 
 
 def _in_order(search: SelectResult, ceiling: AchievableResult | None) -> ReportTable:
@@ -66,7 +62,10 @@ def _in_order(search: SelectResult, ceiling: AchievableResult | None) -> ReportT
         [f"{place}. {step.column}", write(step.metrics[metric].value), Bar(step.gain.value / whole)]
         for place, step in enumerate(steps[:MOST_COLUMNS], 1)
     ]
-    note = "Each score is for that column and those above it. The bar shows what the column adds."
+    note = (
+        "Each score is for that column together with those above it, and small differences are "
+        "chance. The bar shows how much information the column adds."
+    )
     if more := len(steps) - len(rows):
         note += f" {more:,} more were selected."
     header = ["column", f"{metric_named(metric).label} so far", ""]

@@ -101,7 +101,7 @@ def _model_advice(achievable: AchievableResult, model: SuboptimalityResult | Non
     score = model.metrics[metric].model if metric in model.metrics else None
     has = f"has {score_phrase(metric, score.value)}, and " if score else ""
     gains = f"'{model.prediction}' {has}would gain from {' and from '.join(ways)}"
-    return "model", f"{opening} effort belongs in the model: {gains}."
+    return "model", f"{opening} effort belongs in your model: {gains}."
 
 
 def _meets_goal(model: SuboptimalityResult, goal: Goal) -> bool:
@@ -144,13 +144,15 @@ def _growth_advice(achievable: AchievableResult) -> Advice:
     if sentences.is_nearly_perfect(achievable):
         return "none", "That leaves next to nothing for more rows or new columns to add."
     if achievable.more_rows == "would_help":
-        where = "more rows"
+        where, summary = "more rows", achievable.run.input
+        where += ", from a longer history" * bool(achievable.horizon)
+        advice = f"The next effort belongs in {where}: {sentences.growth_clause(achievable)}."
         if achievable._is_sample:
-            where += f" than the sample of {achievable.run.input.rows_used:,}"
-        elif achievable.horizon:
-            where += ", from a longer history"
-        growth = sentences.growth_clause(achievable)
-        return "more_rows", f"The next effort belongs in {where}: {growth}."
+            advice += (
+                f" These scores are from a sample of {summary.rows_used:,} of the table's "
+                f"{summary.rows:,} rows, so start with the rest."
+            )
+        return "more_rows", advice
     if achievable.more_rows == "little_help":
         return "new_columns", f"The next effort belongs in new columns, as {rows} would add little."
     return "unclear", f"It is not yet clear whether {rows} or new columns would help more."

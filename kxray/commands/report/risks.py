@@ -10,13 +10,13 @@ from kxray.reporting.wording import amount, counted, percent
 # The warnings that can overturn the decision, the gravest first.
 _MEANINGS = {
     "leak": "The scores leave out {columns}, which seemed to give {target} away. If that is in "
-    "fact known at the time of predicting, they are too low.",
+    "fact known at the time of predicting, the scores are too low.",
     "time_at_risk": "The scores leave out {columns}, which only shows how long each row has had "
     "for the event to happen.",
     "saturated": "The inputs determine {target} almost exactly. One of them may have been computed "
     "from it.",
-    "repeated_entities": "Many rows are about the same entities, such as people or products (see "
-    "{columns}). The scores are for {entities}.",
+    "repeated_entities": "The rows come in groups that are alike in {columns}, as when many are "
+    "about one person or one day. The scores are for {entities}.",
     "ordered_rows": "The rows follow an order in time. The scores are for {period}.",
     "own_past": "The earlier values of {target} predict it far better than the inputs do, and were "
     "not used.",
@@ -44,9 +44,9 @@ def risk_sentences(result: ReportResult) -> list[str]:
     findings = achievable._findings if achievable else None
     words = {
         "target": f"'{result.target}'",
-        "entities": "new entities. For the same ones, they may be too low"
+        "entities": "new groups. For more rows of the same groups, they may be too low"
         if findings and findings.held_out_entities
-        else "more rows of the same entities. For new ones, they may be too high",
+        else "more rows of the same groups. For new groups, they may be too high",
         "period": "later rows, predicted from earlier ones"
         if findings and findings.splitting_order
         else "rows of the same period. For later rows, they may be far too high",

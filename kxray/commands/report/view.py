@@ -14,6 +14,8 @@ from kxray.reporting.document import Block, Document, Heading, Paragraph, Warnin
 from kxray.reporting.glossary import metric_meaning
 from kxray.reporting.wording import strongest_hint
 
+_MOST_TO_CHECK = 4  # columns that the reader is asked to check for a leak
+
 
 def view(result: ReportResult) -> Document:
     blocks: list[Block] = []
@@ -30,7 +32,9 @@ def view(result: ReportResult) -> Document:
 def _how_to_read(ceiling: AchievableResult) -> str:
     level = f"{100 * ceiling.run.options.confidence:g}%"
     meaning = metric_meaning(ceiling.headline_metric)
-    return f"{meaning} The ranges in brackets are {level} intervals.".strip()
+    if ceiling.positive is not None and "positive" in meaning:
+        meaning += f" A positive row is one where '{ceiling.target}' is '{ceiling.positive}'."
+    return f"{meaning} The ranges in brackets show the uncertainty ({level} intervals).".strip()
 
 
 def _doubts(result: ReportResult) -> Iterator[str]:
@@ -46,8 +50,9 @@ def _doubts(result: ReportResult) -> Iterator[str]:
             "The best possible score is an estimate. A far larger table may reveal a pattern that "
             "these rows do not show."
         )
-    if ceiling.strongest:
-        yield strongest_hint(ceiling.strongest).text
+    search = result.sections.get("select")
+    if strongest := (search.selected[:_MOST_TO_CHECK] if search else ()) or ceiling.strongest:
+        yield strongest_hint(strongest).text
 
 
 def _signs_looked_for(ceiling: AchievableResult) -> list[str]:

@@ -34,6 +34,7 @@ _MARKS: dict[Basis, tuple[str, str]] = {
     "kept": ("k", "kept on request"),
     "together": ("&", "works only together with a neighbouring step"),
     "faint": ("~", "its own gain could be chance, but the remaining columns held information"),
+    "drift": ("t", "predicts the drift over time, which raises R² more than the information"),
     "noise": ("-", "ranked after the selection stopped, and not selected"),
 }
 
@@ -137,7 +138,7 @@ def _information_sentence(result: Selection) -> str:
         total = result.steps[count - 1].mutual_information
         return f"{which} selected, with {number(total.value)} nats of {about}."
     these, hold = ("One", "holds") if count == 1 else (f"These {count:,}", "hold")
-    share, least = whole_percent(result.share.value), whole_percent(result.share.low)
+    share, least = _whole_percent(result.share.value), _whole_percent(result.share.low)
     bound = "" if share == least else f" (at least {least})"
     return (
         f"{these} of {columns:,} columns {hold} {share}{bound} of the {about}: "
@@ -158,14 +159,14 @@ def blocks(result: Selection) -> Iterator[Block]:
         yield _path_chart(result)
     if result.selected and result.deciding_metric:
         yield _metric_gains(result, result.deciding_metric)
-    if result.selected and not result.horizon:
-        yield _generalized_table(result)
     if rows := [(s.column, ", ".join(s.substitutes)) for s in result.steps if s.substitutes]:
         note = "Each is close to the chosen column, and brings most of its gain in its place."
         yield ReportTable(("chosen", "could be replaced by"), rows, "Near-substitutes", note, "ll")
     yield _univariate_table(result)
     yield from word_tables(result.words)
     yield _univariate_chart(result)
+    if result.selected and not result.horizon:
+        yield _generalized_table(result)
 
 
 def _univariate_chart(result: Selection) -> IntervalChart:
@@ -204,7 +205,7 @@ def _stop_sentence(result: Selection) -> str:
     return "The others add nothing beyond chance."
 
 
-def whole_percent(share: float) -> str:
+def _whole_percent(share: float) -> str:
     """A proportion as a percentage, rounded down so that 0.999 gives "99%" and not "100%"."""
     return f"{math.floor(100 * share + 1e-9)}%"
 
@@ -266,7 +267,10 @@ def _generalized_table(result: Selection) -> ReportTable:
         cells = [_with_increment(name, now[name].value, gain[name].value) for name in now]
         rows.append((step.column, *cells))
     header = ("column", *_figures(result.steps[0].generalized))
-    note = "These follow from the information by formula, and are no model's scores."
+    note = (
+        "These follow from the information by formula, and no model need reach them. For the "
+        "scores that a model can reach, see the first table."
+    )
     return ReportTable(header, rows, "Generalized figures, with each step's part", note)
 
 

@@ -8,7 +8,13 @@ from kxray.metrics.table import MetricName, metric_named
 from kxray.reporting import series
 from kxray.reporting.precautions import precaution_sentences
 from kxray.reporting.related_tables import table_reports
-from kxray.reporting.wording import amount, metric_formatter, metric_prose_formatter, score_phrase
+from kxray.reporting.wording import (
+    about,
+    amount,
+    metric_formatter,
+    metric_prose_formatter,
+    score_phrase,
+)
 
 _MOST_NAMED = 3
 
@@ -48,9 +54,8 @@ def score_sentences(result: SuboptimalityResult, metric: MetricName) -> Iterator
         return
     ceiling = score.ceiling
     yield (
-        f"'{result.prediction}' has {score_phrase(metric, score.model.value)}, and the best "
-        f"possible model about {write(ceiling.value)} ({write(ceiling.low)} to "
-        f"{write(ceiling.high)})."
+        f"The model '{result.prediction}' has {score_phrase(metric, score.model.value)}, and the "
+        f"best possible model would have {about(ceiling, write)}."
     )
     if horizon := result.horizon:
         baseline = write(horizon.baseline_scores[metric].value)
@@ -113,7 +118,9 @@ def _on_columns(metric: MetricName, result: SuboptimalityResult, is_first: bool)
         f"{_gain_clause(score.columns_gain, metric, is_further)}."
     )
     if retraining and retraining.low > 0:
-        return f"{sentence} A new model on the same inputs gained {_size(retraining, metric)}."
+        if score.columns_gain and retraining.value >= score.columns_gain.low:
+            return f"{sentence} Training a new model on these inputs is enough for that."
+        return f"{sentence} Training a new model on these inputs gains {_size(retraining, metric)}."
     return f"{sentence} That took a second model, fitted on the inputs and these predictions."
 
 

@@ -106,7 +106,8 @@ def read_days(
         for order in ORDERS
     }
     if are_past and short_years:
-        readings = {order: in_the_past(days) for order, days in readings.items()}
+        is_short = [len(parsed.year) == 2 for parsed in fields["dmy"]]
+        readings = {o: np.where(is_short, in_the_past(days), days) for o, days in readings.items()}
     if century_pivot is None and _are_seasons(months, parts):
         readings = dict.fromkeys(ORDERS, np.full(len(dates), "NaT", "datetime64[us]"))
     used: dict[Convention, object] = {"ymd": is_year_first, "months": short_months}
