@@ -91,7 +91,7 @@ def test_select_says_which_columns_do_nothing_for_the_metric():
     words = "select", "-", "-t", "y", "--metric", "mae", "--effort", "quick"
     shown = " ".join(cli.kxray(*words, stdin=table.to_csv(index=False)).stdout.split())
     assert shown.startswith("With the 2 selected columns, models reach an MAE of 0.5")
-    assert "No sure gain in MAE came from 'wide'." in shown
+    assert "'wide' brought information, but no clear gain in MAE." in shown
 
 
 def test_a_baseline_keeps_its_metric_and_its_positive_class_for_check(tmp_path):
