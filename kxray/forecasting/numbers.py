@@ -152,7 +152,11 @@ class NumberForecastProblem(ForecastProblem):
         }
 
     def _predictive_quantiles(self, means: Floats, fold: Fold) -> Floats:
-        """Quantiles [test rows, levels], from the errors of training rows with a similar mean."""
+        """The predicted quantiles of the target, with shape [test rows, quantile levels].
+
+        Each is a row's point forecast in `means`, plus that quantile of the errors in the training
+        rows whose point forecasts are similar.
+        """
         errors, levels = self.scaled(self.target.outcomes - means), self.scaled(means)
         edges = band_edges(levels[fold.train])
         bands = edges.searchsorted(levels, "right")

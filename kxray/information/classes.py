@@ -92,7 +92,11 @@ def score(
     folds: Sequence[Fold],
     rules: DecisionRules | None = None,
 ) -> Fit:
-    """The metrics and information of the scored rows, given probabilities for all rows."""
+    """The held-out metrics and mutual information with the target, from class probabilities.
+
+    `probabilities` is [all rows, classes], and only the rows of `problem.scored` count. `rules`
+    turn probabilities into decisions for each metric, and are fitted here if not given.
+    """
     truth, scored = problem.truth, probabilities[problem.scored]
     rules = rules or DecisionRules.fit(problem, probabilities, folds)
     predictions = rules.predict(scored, FoldMembership.of(folds, problem.scored).fold)

@@ -183,7 +183,11 @@ def profiles(codes: Ints, margins: Floats, fitted: Ints, weights: Floats) -> lis
 
 
 def _profile_by_pairs(start: FlipModel) -> Profile | None:
-    """The profile in which some pairs of classes have higher rates. None if no pair stands out."""
+    """The profile likelihood of the rate of wrong labels, if some pairs of classes dominate.
+
+    Those pairs get flip rates of their own, and all others share one. None if no pair has clearly
+    more flips than the median pair.
+    """
     is_flip = ~np.eye(len(start.transitions), dtype=bool)
     free = _by_em(start, is_flip)
     counts = free.flip_counts

@@ -88,9 +88,10 @@ class ColumnProfile(_Part):
 
     @property
     def read_as(self) -> Kind:
-        """The kind as which to read this column in a checked table.
+        """The kind of column to parse this one as, when a new table is checked.
 
-        It is `kind`, except that a personal column, or text without bins, is an "identifier".
+        It is `kind`, except for a column whose values the baseline does not store. Personal data,
+        and free text that was not summarized, are read as an "identifier".
         """
         is_opaque = self.personal or (self.kind == "text" and not self.has_bins)
         return "identifier" if is_opaque else self.kind

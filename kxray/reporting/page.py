@@ -57,9 +57,9 @@ class Page:
 
     @property
     def warnings(self) -> WarningList:
-        """The run's warnings, to print after the document; empty if the document has sections.
+        """The warnings to print after the document.
 
-        A document with sections already includes its warnings.
+        The list is empty for a document with headings, which includes the warnings itself.
         """
         return WarningList(self.run.warnings if self.run and not self.document.has_sections else ())
 

@@ -47,9 +47,9 @@ class Block:
         return np.sort(np.concatenate([self.tuning.test, self.test]))
 
     def inner(self, fold: Fold) -> Ints:
-        """The positions of the training rows of `fold` that the tuning split did not train on.
+        """The table positions of the validation rows of `fold`, on which its blend is fitted.
 
-        They are those in `held_out`, and serve as the fold's validation set.
+        They are the training rows of `fold` that the tuned models did not learn from.
         """
         return self.held_out[np.isin(self.held_out, fold.train)]
 

@@ -150,9 +150,10 @@ def unfitted_steps(
 
 
 def _shifted(full: _Scores, light: _Scores, later: _Scores) -> _Scores:
-    """The scores `full` + (`later` − `light`) for each metric, clipped to the metric's range.
+    """The estimated scores of a full fit with more columns: `full` + (`later` − `light`).
 
-    This estimates a full fit with more columns from the change between two approximate fits.
+    `full` and `light` are the full and the approximate fit of the selected columns, and `later` is
+    the approximate fit with the further columns. Scores are clipped to their metric's range.
     """
     shifted = {}
     for metric, score in full.items():

@@ -46,16 +46,14 @@ def _sentences(result: AchievableResult) -> Iterator[str]:
         yield _gain_sentence(result, result.gain)
 
 
-def score_sentences(result: AchievableResult, condition: str = "") -> str:
-    """Sentences giving the held-out score, the score with no inputs and the best achievable one.
-
-    `condition`, such as "with these labels, ", opens the sentence on the best achievable score.
-    That sentence is omitted if the models do not clearly beat the baseline.
-    """
+def score_sentences(result: AchievableResult, given: str = "these columns") -> str:
+    """Sentences on the score reached, the baseline, and the ceiling with what is `given`."""
     metric, target = result.headline_metric, f"'{result.target}'"
     scores, write = result.metrics[metric], metric_prose_formatter(metric)
-    best = f"{condition}the best possible model should reach {about(scores.ceiling, write)}"
-    best = f"{best[0].upper()}{best[1:]}{_open_top_clause(result)}."
+    best = (
+        f"With {given}, the best possible model should reach {about(scores.ceiling, write)}"
+        f"{_open_top_clause(result)}."
+    )
     if horizon := result.horizon:
         finding = series.forecast_headline(horizon, result.target, scores)
         return f"{finding} {best}" if horizon.gain.low > 0 else finding
@@ -195,7 +193,7 @@ def _goal_verdict(result: AchievableResult, goal: Goal) -> str:
     if goal.verdict == "new_columns":
         return "is out of reach with these columns and labels, however many rows there are"
     if is_probably_met(result, goal):
-        return "is probably in reach with this table, by a margin that could be chance"
+        return "is probably in reach: models meet it here, by a margin that could be chance"
     if (outliers := result._findings.outliers) and rests_on_outliers(goal.metric, result._findings):
         return (
             f"cannot be judged until the extreme values of '{result.target}' are checked, such as "

@@ -53,8 +53,8 @@ def page_section(result: AchievableResult) -> Iterator[Block]:
     note = (
         f"The baseline {_baseline_meaning(result)}. Reached is what the models of kxray, the tool "
         f"that made this page, scored on {rows_scored}, which they had not learned from. The "
-        "ceiling is the estimated score of the best possible model with unlimited rows. The bar is "
-        "solid up to reached and striped up to the ceiling, and it ends at a perfect score."
+        "ceiling is the estimated best score of any model with unlimited rows. The bar runs "
+        "from the baseline to a perfect score, solid up to reached and striped up to the ceiling."
     )
     yield replace(main_scores_table(result), title="", note=note)
     yield from ceiling_caveat(result.run, hint="")

@@ -57,14 +57,16 @@ def _in_order(search: SelectResult, ceiling: AchievableResult | None) -> ReportT
     metric: MetricName = next(iter(steps[0].metrics))
     if ceiling and ceiling.headline_metric in steps[0].metrics:
         metric = ceiling.headline_metric
-    whole, write = steps[-1].mutual_information.value or 1, metric_prose_formatter(metric)
+    write, scores = metric_prose_formatter(metric), [step.metrics[metric].value for step in steps]
+    start = ceiling.metrics[metric].baseline.value if ceiling else scores[0]
+    total, before = (scores[-1] - start) or 1, [start, *scores]
     rows: list[list[str | Bar]] = [
-        [f"{place}. {step.column}", write(step.metrics[metric].value), Bar(step.gain.value / whole)]
-        for place, step in enumerate(steps[:MOST_COLUMNS], 1)
+        [f"{at + 1}. {step.column}", write(scores[at]), Bar((scores[at] - before[at]) / total)]
+        for at, step in enumerate(steps[:MOST_COLUMNS])
     ]
     note = (
         "Each score is for that column together with those above it, and small differences are "
-        "chance. The bar shows how much information the column adds."
+        "chance. The bar shows how much the column improves the score."
     )
     if more := len(steps) - len(rows):
         note += f" {more:,} more were selected."
@@ -73,8 +75,9 @@ def _in_order(search: SelectResult, ceiling: AchievableResult | None) -> ReportT
 
 
 def _chart(target: str, effect: ColumnEffect) -> IntervalChart:
-    axis, scale = f"average {target}", 1
+    subject, axis, scale = f"'{target}'", f"average {target}", 1
     if effect.shown_class is not None:
         axis, scale = f"% of rows where {target} is {effect.shown_class}", 100
+        subject += f" = '{effect.shown_class}'"
     points = [(each.name, each.mean.map(lambda mean: scale * mean)) for each in effect.levels]
-    return IntervalChart(f"'{target}' by '{effect.column}'", axis, points, scale * effect.overall)
+    return IntervalChart(f"{subject} by '{effect.column}'", axis, points, scale * effect.overall)

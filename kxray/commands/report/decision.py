@@ -36,7 +36,8 @@ def decide(sections: Sections, skipped: Mapping[str, str], labels: LabelCost | N
         or _model_advice(achievable, model)
         or (_goal_advice(achievable, goal, model) if goal else _growth_advice(achievable))
     )
-    scores = sentences.score_sentences(achievable, "with these labels, " * (effort == "labels"))
+    given = "these columns and labels" if effort == "labels" else "these columns"
+    scores = sentences.score_sentences(achievable, given)
     context = *sentences.precautions(achievable), *sentences.related_sentences(achievable)
     return effort, " ".join([scores, *context, advice])
 
@@ -165,7 +166,7 @@ def _goal_advice(
     if goal.verdict == "reached" and model and _meets_goal(model, goal):
         return "none", f"{sentences.goal_subject(goal)} is already met by '{model.prediction}'."
     if goal.verdict == "reached" or sentences.is_probably_met(achievable, goal):
-        return "model", f"{verdict} The next effort belongs in the model."
+        return "model", f"{verdict} The next effort belongs in building the model."
     if rests_on_outliers(goal.metric, achievable._findings):
         return "check_data", verdict
     if goal.rows:

@@ -69,7 +69,8 @@ def leak_patterns(target: str, effects: Sequence[ColumnEffect]) -> Iterator[str]
     if shown := [_pure_sentence(target, *each) for each in pure[:_MOST_PURE_LABELS]]:
         more = len(pure) - len(shown)
         shown += [f"There {'are' if more > 1 else 'is'} {more:,} more like that."] * bool(more)
-        yield " ".join([*shown, "A value that is set after the outcome would look like this."])
+        caution = "That can be natural, and is a problem only if it is recorded after the outcome."
+        yield " ".join([*shown, caution])
 
 
 def _blank_sentences(target: str, effect: ColumnEffect) -> str:

@@ -44,7 +44,7 @@ def _doubts(result: ReportResult) -> Iterator[str]:
     if not ceiling:
         return
     if not found and (signs := _signs_looked_for(ceiling)):
-        yield f"kxray looked for these problems, and found none: {'; '.join(signs)}."
+        yield f"The checks found no {', and no '.join(signs)}."
     if ceiling.top_is_open:
         yield (
             "The best possible score is an estimate. A far larger table may reveal a pattern that "
@@ -57,10 +57,10 @@ def _doubts(result: ReportResult) -> Iterator[str]:
 
 def _signs_looked_for(ceiling: AchievableResult) -> list[str]:
     options = ceiling.run.options
-    signs = ["a column that gives the answer away"] * (not options.trust)
+    signs = ["column that gives the answer away"] * (not options.trust)
     if options.split == "auto" and not options.horizon:
         signs += ["rows that repeat the same people or things"] * (not options.group)
-        signs += ["an order in time that would inflate the scores"] * (not options.time)
+        signs += ["order in time that would inflate the scores"] * (not options.time)
     return signs
 
 

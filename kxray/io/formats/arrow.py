@@ -54,7 +54,7 @@ class TypedReader(Reader):
         return stored if types.is_null(stored) else to_basic_type(pa.nulls(0, stored)).type
 
     def stored_names(self, names: Sequence[str]) -> list[str]:
-        """These columns' names in the file, where they may be empty or have outer spaces."""
+        """The file's own names for these columns, before they were trimmed or given a default."""
         return [self._fields[name].name for name in names]
 
     def conformed(self, batch: pa.RecordBatch | pa.Table, names: Sequence[str]) -> pa.Table:
