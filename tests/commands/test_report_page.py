@@ -108,6 +108,14 @@ def test_noise_shows_no_pattern_of_a_leak(share):
     assert not list(leak_patterns("y", effects_of(table, *labels)))
 
 
+def test_the_classes_of_a_private_target_stay_masked():
+    table = classes()
+    table.loc[table.index[table.y == 0][:200], "z"] = "closed"
+    table["y"] = table.y.map({0: "cholera", 1: "measles"})
+    found = kxray.report(table, **QUICK, private="y")
+    assert "is 'closed'" in str(found) and not re.search("cholera|measles", found._repr_html_())
+
+
 def test_the_page_draws_a_column_unless_it_is_private():
     table = classes().assign(x=lambda t: t.x + 777)
     public, private = (kxray.report(table, **QUICK, private=n)._repr_html_() for n in ("z", "x"))

@@ -179,9 +179,9 @@ def _plotted_values(target: Target, codes: Ints, sampling: Sampling) -> tuple[Fl
 
 
 def _between_variance(values: Floats, codes: Ints, sampling: Sampling) -> float:
-    """The weighted variance of the group means, as in a one-way analysis of variance."""
+    """The weighted variance of the group means, in units of the largest squared value."""
     shares = sampling.shares
-    sums = np.bincount(codes, shares * (values - shares @ values))
+    sums = np.bincount(codes, shares * (values - shares @ values)) / (np.abs(values).max() or 1)
     return float(np.sum(sums**2 / np.bincount(codes, shares).clip(1e-300)))
 
 
