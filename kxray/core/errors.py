@@ -1,6 +1,6 @@
 """The errors that a user can cause, and help for wording them."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from difflib import get_close_matches
 
 from kxray.core.safe_text import without_passwords
@@ -36,4 +36,9 @@ def listed(names: Iterable[str], most: int = 5) -> str:
     quoted = [f"'{name}'" for name in names]
     if len(quoted) > most:
         return f"{', '.join(quoted[:most])} and {len(quoted) - most:,} more"
-    return " and ".join(filter(None, [", ".join(quoted[:-1]), *quoted[-1:]]))
+    return joined_with_and(quoted)
+
+
+def joined_with_and(words: Sequence[str]) -> str:
+    """The words as a list in a sentence, such as "a, b and c"."""
+    return " and ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))

@@ -41,7 +41,7 @@ COMBINER = ForecastCombinerConstants()
 
 @dataclass(frozen=True)
 class ForecastCombiner(ABC):
-    """Combines a given forecast with kxray's. Arrays have an entry for each row."""
+    """Combines the user's forecast, `model`, with kxray's, to measure what the inputs add."""
 
     problem: ForecastProblem
     model: Prediction
@@ -63,7 +63,7 @@ class ForecastCombiner(ABC):
         return self.problem.with_metrics(metrics).score(self._recalibrated_forecasts)
 
     def combine(self, columns: Sequence[str] | None = None) -> Fit:
-        """The scored combination of the given forecast with kxray's forecast from `columns`.
+        """The held-out scores of the user's forecast combined with kxray's from `columns`.
 
         By default all inputs are used. kxray's forecast always uses the target's lags too.
         """

@@ -22,8 +22,11 @@ def findings(result: BiasResult) -> Iterator[str]:
     """
     first, *others = by_gravity(result)
     attribute = result.attributes[first]
-    if is_favourable_assumed(result) and _furthest_below(attribute):
-        yield f"This assumes that '{result.favourable}' is the decision that people want."
+    assumptions = [f"This assumes that '{result.favourable}' is the decision that people want."]
+    assumptions *= is_favourable_assumed(result)
+    # Which group falls short depends on the assumption, so a shortfall is preceded by it.
+    before, after = (assumptions, []) if _furthest_below(attribute) else ([], assumptions)
+    yield from before
     yield _on_predictions(first, result)
     yield from _on_errors(attribute, result)
     if _differs(attribute, result):
@@ -32,8 +35,7 @@ def findings(result: BiasResult) -> Iterator[str]:
     yield from (_in_short(name, result) for name in others if name not in alike)
     if alike:
         yield f"The predictions show no clear difference by {listed(alike)}."
-    if is_favourable_assumed(result) and not _furthest_below(attribute):
-        yield f"This assumes that '{result.favourable}' is the decision that people want."
+    yield from after
 
 
 def is_favourable_assumed(result: BiasResult) -> bool:

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from kxray.commands.select.result import Selection, SelectResult
 from kxray.core import Estimate, listed
+from kxray.core.errors import joined_with_and
 from kxray.forecasting.lags import Lag
 from kxray.information.generalized import Generalized
 from kxray.metrics.table import MetricName, metric_named
@@ -80,8 +81,7 @@ def forecast_sentences(result: Selection) -> Iterator[str]:
         no_gain = f"No input shows a clear gain over {own}."
         yield no_gain if result.univariate else "There is no input."
     if spans := [lag.span for lag in result.lags or ()]:
-        earlier = " and ".join(filter(None, [", ".join(spans[:-1]), spans[-1]]))
-        yield f"The past values that matter are those from {earlier} earlier."
+        yield f"The past values that matter are those from {joined_with_and(spans)} earlier."
     else:
         yield "No single past value adds to the series' average."
 
