@@ -116,12 +116,6 @@ class PredictionsResult(Result):
     def _why_undefined(self, path: Sequence[object]) -> str | None:
         return self._sufficiency.why_undefined(path)
 
-    def _why_unchecked(self, code: str) -> str | None:
-        options = self.run.options
-        if code == "repeated_entities" and options.split == "random" and not options.group:
-            return "--split random turns off the search for repeated entities. Leave it out"
-        return None
-
     def _sentences_on_rows(self) -> Iterator[str]:
         """Yields the headline's caveats: that many predictions are blank, or that an id repeats."""
         if (blanks := self._sufficiency.blanks) and blanks.count > MAX_BLANK_SHARE * blanks.rows:

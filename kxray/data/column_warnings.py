@@ -64,8 +64,8 @@ def identifier_name_warnings(inputs: Sequence[ParsedColumn]) -> Iterator[Notice]
     )
     if unique:
         message = (
-            f"Kept {listed(unique)} as input, since the values look like measurements. If it is "
-            "an identifier, --drop it."
+            f"Kept {listed(unique)} as input, although the name suggests an identifier and nearly "
+            "every value is distinct. If it is an identifier, --drop it."
         )
         yield Notice("identifier", unique, message)
 

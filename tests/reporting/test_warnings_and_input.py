@@ -10,7 +10,8 @@ SCORE = ("evaluate", "-", "-t", "y", "-p", "f")
     ("options", "status", "said"),
     [
         (("--fail-on", "blank_target"), 3, "Left out 25 of 100 rows"),
-        (("--fail-on", "leak,outlier"), 0, "no such warning"),
+        (("--fail-on", "century,encoding"), 0, "no such warning"),
+        (("--fail-on", "leak"), 4, "`evaluate` does not look for that"),
         (("--fail-on", "laek"), 2, "Did you mean 'leak'"),
         (("--fail-on", "blank_target", "--labelled-only"), 0, "known sooner"),
         (("--require", "input.rows >= 100"), 0, "found 100"),

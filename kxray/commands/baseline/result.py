@@ -13,6 +13,7 @@ from kxray.monitor.findings import FindingCode
 from kxray.monitor.record import Unit
 from kxray.reporting.document import Document
 from kxray.reporting.frames import frame_of
+from kxray.reporting.gates.searches import is_searched_for
 from kxray.reporting.result import UNMASKED, Result, Run
 
 
@@ -100,7 +101,19 @@ class BaselineResult(Result):
     replay: Replay | None = None
     hashed_keys: int | None = None
     suggested_rules: tuple[str, ...] | None = None
+    _is_revised: bool = False  # whether --update or --forget changed a stored baseline
     _text: str = field(default="", compare=False, metadata=UNMASKED)  # of the file, until written
+
+    def _why_unchecked(self, code: str) -> str | None:
+        if not is_searched_for(code):
+            return None
+        if self.target is None:
+            return "nothing was looked for, as there is no target. Name it with -t"
+        if self._is_revised:
+            return "only a new baseline is searched for that. Use `kxray inspect` on the table"
+        if self.feed and code != "leak":
+            return "a feed is searched only for leaks. Use `kxray inspect` on the table"
+        return None
 
     def _stored_if(self, has_passed: bool) -> Self:
         if has_passed and (file := self.file) is not None:

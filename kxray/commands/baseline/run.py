@@ -119,6 +119,7 @@ def run(source: Source, options: BaselineOptions) -> BaselineResult:
         rows_needed=needed,
         file=file,
         written=file is not None,
+        _is_revised=is_revised,
         information=next((r.estimate(in_force.confidence) for r in record.curve[-1:]), None),
         columns=_column_results(record),
         headline_metric=next(iter(in_force.metric), None),

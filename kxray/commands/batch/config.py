@@ -20,6 +20,7 @@ from kxray.core.addresses import exists, split_table
 from kxray.core.declarations import Option
 from kxray.core.option_types import FOLDER_OR_NAME
 from kxray.core.safe_text import without_secrets
+from kxray.reporting.gates.searches import can_warn
 
 MOST_JOBS = 20_000  # a job counts once for each of its files; every report is held in memory
 MOST_BYTES = 10_000_000
@@ -88,12 +89,12 @@ def _entries(config: dict[str, Any], folder: Path) -> Iterator[BatchEntry]:
     _refuse_unknown(defaults, [command_named(name) for name in _JOB_COMMANDS], "[defaults]")
     names = [str(table.get("name", f"job {n}")) for n, table in enumerate(tables, start=1)]
     uses, planned = Counter(names), 0
-    any_compares = any((defaults | table).get("command") == "compare" for table in tables)
+    commands = {str((defaults | table).get("command")) for table in tables}
     for name, table in zip(names, tables, strict=True):
         try:
             if uses[name] > 1:
                 raise InputError("two jobs have this name. Give each its own.")
-            inherited = _defaults_for(defaults, table, any_compares)
+            inherited = _defaults_for(defaults, table, commands)
             entries = _entries_of_job(name, _with_underscores(table), inherited, folder.absolute())
             _check_count(planned := planned + len(entries))
         except InputError as error:
@@ -110,16 +111,24 @@ def _check_count(jobs: int) -> None:
 
 
 def _defaults_for(
-    defaults: dict[str, Any], table: dict[str, Any], any_compares: bool
+    defaults: dict[str, Any], table: dict[str, Any], commands: set[str]
 ) -> dict[str, Any]:
-    """The defaults that apply to a job.
+    """The defaults that apply to the job `table`, in a batch whose jobs run `commands`.
 
+    A code in `fail-on` is meant for the jobs whose command looks for that problem, if any does.
     In configs of format 1, predictions under [defaults] are not meant for `baseline`, and a single
     `metric` there is meant only for the `compare` jobs, if there are any.
     """
-    if (command := (defaults | table).get("command")) == "baseline":
+    command = str((defaults | table).get("command"))
+    fail_on = [
+        code
+        for code in _combined("fail_on", defaults)
+        if can_warn(command, code) or not any(can_warn(other, code) for other in commands)
+    ]
+    defaults = defaults | {"fail_on": fail_on}
+    if command == "baseline":
         defaults = {key: value for key, value in defaults.items() if key not in PREDICTIONS}
-    if any_compares and command != "compare" and defaults.get("metric") in _COMPARE_METRICS:
+    if "compare" in commands - {command} and defaults.get("metric") in _COMPARE_METRICS:
         return {key: value for key, value in defaults.items() if key != "metric"}
     return defaults
 

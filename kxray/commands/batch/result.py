@@ -12,6 +12,7 @@ from kxray.core import Notice
 from kxray.reporting.document import Document
 from kxray.reporting.frames import frame_of
 from kxray.reporting.gates.report import JudgedResult
+from kxray.reporting.gates.searches import why_unchecked
 from kxray.reporting.gates.status import most_severe
 from kxray.reporting.page import Page, compose
 from kxray.reporting.result import Result, Run
@@ -68,6 +69,11 @@ class BatchResult(Result):
             w for job in self.jobs if job._judged_result for w in job._judged_result.result.warnings
         )
         return (*self.warnings, *of_jobs)
+
+    def _why_unchecked(self, code: str) -> str | None:
+        results = (job._judged_result.result for job in self.jobs if job._judged_result)
+        reasons = [why_unchecked(result, code) for result in results]
+        return f"no job looked for it: {reasons[0]}" if reasons and all(reasons) else None
 
     def to_frame(self) -> pd.DataFrame:
         return frame_of([replace(job, report=None) for job in self.jobs]).drop(columns="report")

@@ -98,7 +98,7 @@ class CompareResult(PredictionsResult):
         )
 
     def _why_unchecked(self, code: str) -> str | None:
-        return why_training_unchecked(code, self.test_table) or super()._why_unchecked(code)
+        return why_training_unchecked(code, self.test_table)
 
     def _document(self) -> Document:
         from kxray.commands.compare.view import view

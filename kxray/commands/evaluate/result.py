@@ -109,7 +109,7 @@ class EvaluateResult(PredictionsResult):
         return super()._why_undefined(path)
 
     def _why_unchecked(self, code: str) -> str | None:
-        return why_training_unchecked(code, self.test) or super()._why_unchecked(code)
+        return why_training_unchecked(code, self.test)
 
     def _document(self) -> Document:
         from kxray.commands.evaluate.view import view

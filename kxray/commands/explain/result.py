@@ -28,11 +28,6 @@ class ExplainResult(Selection):
     def _why_undefined(self, path: Sequence[object]) -> str | None:
         return self._sufficiency.why_undefined(path)
 
-    def _why_unchecked(self, code: str) -> str | None:
-        if code in ("leak", "repeated_entities", "ordered_rows"):
-            return "`explain` does not look for that. Use `kxray achievable` on the true target"
-        return None
-
     def _document(self) -> Document:
         from kxray.commands.explain.view import view
 

@@ -15,6 +15,7 @@ from kxray.reporting.gates.paths import (
     resolve_path,
 )
 from kxray.reporting.gates.rules import GateRule
+from kxray.reporting.gates.searches import why_unchecked
 from kxray.reporting.gates.status import EXIT_STATUS, most_severe
 from kxray.reporting.result import Requirement, Result, plain
 
@@ -73,7 +74,7 @@ def _judge_warnings(result: Result, code: str) -> Judgement:
     status: Status
     if messages:
         status, evidence = "fail", messages[0].rstrip(".")
-    elif reason := result._why_unchecked(code):
+    elif reason := why_unchecked(result, code):
         status, evidence = "undefined", reason.rstrip(".")
     else:
         status, evidence = "pass", "no such warning"
