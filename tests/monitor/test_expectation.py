@@ -83,6 +83,7 @@ def test_without_a_target_probabilities_are_taken_at_their_word(tmp_path):
     night = drawn(1, 1000)[["x", "risk"]]
     result = kxray.check(night, baseline=path)
     assert result.status == "pass" and result.warnings[0].code == "uncalibrated"
+    assert "The model should reach an AUC of" in result.headline
     right = np.maximum(night.risk, 1 - night.risk).mean()
     assert result.expected["accuracy"].value == pytest.approx(right, abs=1e-5)
     assert kxray.check(night.assign(risk=1 - night.risk), baseline=path).status == "fail"

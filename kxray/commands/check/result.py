@@ -53,6 +53,7 @@ class CheckResult(Result):
     expected: dict[MetricName, Estimate | None] | None = None  # of the model, without labels
     realised: dict[MetricName, Estimate | None] | None = None  # on the rows that have them
     accepted: bool | None = None  # with --accept, whether the delivery was added to the baseline
+    _requested_metrics: tuple[MetricName, ...] = ()  # by --metric, here or for the baseline
     _text: str = field(default="", compare=False, metadata=UNMASKED)  # of that file, until written
 
     def _stored_if(self, has_passed: bool) -> Self:

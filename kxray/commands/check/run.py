@@ -233,6 +233,7 @@ def _result(
         row_count=verdict.row_count,
         expected=model.expected,
         realised=model.realised,
+        _requested_metrics=checked.options.metric,
     )
 
 

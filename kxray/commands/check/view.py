@@ -82,11 +82,13 @@ def _causes(result: CheckResult) -> list[Finding]:
 
 
 def _model_sentence(result: CheckResult) -> str:
+    """The watched model's score: in the first --metric, or else the AUC where it is defined."""
     if result.findings:
         return ""
     for scores, verb in ((result.realised, "has"), (result.expected, "should reach")):
-        if scores and (score := scores[name := next(iter(scores))]):
-            return f" The model {verb} {score_phrase(name, score.value)}."
+        for name in (*result._requested_metrics, "auc", *(scores or ())):
+            if scores and (score := scores.get(name)):
+                return f" The model {verb} {score_phrase(name, score.value)}."
     return ""
 
 
