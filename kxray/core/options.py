@@ -112,7 +112,8 @@ class Options(OptionSet):
         "Whether the target holds classes or numbers. Default: inferred from its values."
     )
     positive: Label | None = _target(
-        "The positive class. Default: 1, true or yes, or else the rarer class."
+        "The positive class. Default: 1, true or yes, or else the rarer class. A column of scores "
+        "needs it if nothing shows which class they are for."
     )
     features: tuple[ColumnPattern, ...] = _input(
         "Use only these columns as inputs. Default: all that have no other role.", default=()

@@ -26,7 +26,7 @@ def headline(done):
         (
             models.ignores_a_column,
             600,
-            "Make better use of 'x1', which would raise the R² by",
+            "Make better use of the inputs (above all 'x1'), which would raise the R² by",
         ),
         (
             models.overconfident,
@@ -56,7 +56,7 @@ def test_a_leak_is_no_column_to_use():
 def test_a_gain_near_a_perfect_r2_is_told_in_rmse():
     table = models.ignores_a_column(0).table
     close = table.assign(y=table.y + 100 * table.x2, f=table.f + 100 * table.x2)
-    assert "'x1', which would lower the RMSE by 0." in headline(
+    assert "'x1'), which would lower the RMSE by 0." in headline(
         run(SUBOPTIMALITY, close, "--trust", "x2")
     )
 

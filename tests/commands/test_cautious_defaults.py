@@ -124,6 +124,13 @@ def test_a_goal_within_the_error_of_the_score_is_probably_met():
     assert found.next_effort == "model" and "probably in reach" in found.decision
 
 
+def test_a_model_that_meets_the_goal_needs_no_effort_even_if_kxray_falls_short():
+    goal = 1 - np.mean(NOISE**2) / np.var(HONEST.y) - 0.0005  # just under the true model's R²
+    found = kxray.report(HONEST.assign(f=X), prediction="f", goal=f"r2={goal}", **QUICK)
+    assert found.sections["achievable"].goal.verdict != "reached"
+    assert found.next_effort == "none" and "is probably met by 'f'" in found.decision
+
+
 def test_a_skipped_section_passes_no_gate_that_rests_on_it(tmp_path):
     (table := HONEST.assign(f=X)).to_csv(same := tmp_path / "train.csv", index=False)
     words = "-p", "f", "--train", same, "--json", "--require", "next_effort != model"

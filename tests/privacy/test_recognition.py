@@ -105,3 +105,8 @@ def test_telling_words_are_shown_unless_they_are_names():
     assert "awful" in shown[0]
     assert "varrow" not in shown[0]
     assert "varrow" in shown[1]
+
+
+def test_a_path_through_a_metric_is_no_email_address():
+    assert not list(form_spans("metrics.lift@0.1.reached > 2 and realised.pinball@0.95.low < 1"))
+    assert list(form_spans("jo.varrow@163.example")) == [(0, 21)]

@@ -42,6 +42,8 @@ def groups_table(
         add("errors", lambda group: group.error_rate)
     add("mean error", lambda group: group.mean_error, is_share=False)
     add("mean absolute error", lambda group: group.mean_absolute_error, is_share=False)
+    if "false positives" in columns:
+        notes.append(f"A false positive is a row that is wrongly predicted as '{result.positive}'.")
     if any(group.small for group in groups.values()):
         notes.append(f"* Fewer than {SMALL_GROUP} independent rows.")
     names = [group_label(label, group) for label, group in groups.items()]
@@ -74,7 +76,8 @@ def information_table(result: BiasResult) -> ReportTable:
     ]
     note = (
         "The bias is the information that the predictions hold about the attribute: 0 is none. A "
-        "source is an input that they follow more closely in one group. It is no part of the bias."
+        "source is an input on which they depend more in one group than in the others. Its figure "
+        "is that difference, so the sources do not add up to the bias."
     )
     return ReportTable(["", "bias, nats", "p", "largest sources"], rows, note=note, align="lrrl")
 

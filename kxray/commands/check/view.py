@@ -197,7 +197,10 @@ def _information(result: CheckResult) -> list[Block]:
     title = f"Joint information on {counted(joint.rows, 'row')}"
     points = [("baseline", joint.baseline), ("now", joint.current)]
     rows = [(label, with_interval(estimate)) for label, estimate in points]
-    note = "The mutual information between all the inputs together and the target."
+    note = (
+        "The mutual information between all the inputs together and the target. More is found in "
+        "more rows, so both figures are for the same number of rows."
+    )
     return [ReportTable(("table", "nats"), rows, title, note), IntervalChart(title, "nats", points)]
 
 

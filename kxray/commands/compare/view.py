@@ -38,7 +38,10 @@ _USUAL_METRICS: tuple[Criterion, ...] = (
     "absolute",
     "r2",
 )
-_MISRANKING = " Misranking is the share of the other class that a row is ranked wrongly against."
+_MISRANKING = (
+    " A row's misranking is the share of the other class's rows that the model puts on the wrong "
+    "side of it. Over all rows, its mean is 1 − AUC."
+)
 _MOST_PAIRS_SHOWN = 15
 _MOST_RANGES_SHOWN = 8
 _MOST_HULLS_DRAWN = 6
@@ -105,7 +108,7 @@ def _headline(result: CompareResult) -> str:
         return f"{ahead} and {behind} are equivalent within the margin of {margin}. {size}"
     if pair.verdict != "inconclusive":
         return f"{size} The difference is significant."
-    unclear = f"These rows cannot tell {ahead} and {behind} apart. {size}"
+    unclear = f"These rows cannot tell {ahead} and {behind} apart in {name}. {size}"
     if pair.rows_needed is None:
         return f"{unclear} To test whether they are equivalent, give --margin."
     settle = f"{unclear} About {pair.rows_needed:,} rows would settle it."

@@ -31,7 +31,7 @@ def decide(sections: Sections, skipped: Mapping[str, str], labels: LabelCost | N
     model, goal = sections.get("suboptimality"), achievable.goal
     effort, advice = (
         _data_problem(achievable, model)
-        or _label_advice(achievable, labels)
+        or _label_advice(achievable, model, labels)
         or _related_advice(achievable, model)
         or _model_advice(achievable, model)
         or (_goal_advice(achievable, goal, model) if goal else _growth_advice(achievable))
@@ -68,16 +68,19 @@ def _data_problem(achievable: AchievableResult, model: SuboptimalityResult | Non
     return "check_data", f"First {step}."
 
 
-def _label_advice(achievable: AchievableResult, labels: LabelCost | None) -> Advice | None:
+def _label_advice(
+    achievable: AchievableResult, model: SuboptimalityResult | None, labels: LabelCost | None
+) -> Advice | None:
     """Advice to correct the labels, if wrong ones cause at least half of the error, or else None.
 
-    It is also None if the user set a goal that the score already meets.
+    It is also None if the user set a goal that kxray's score or their model's already meets.
     """
     goal, metric = achievable.goal, achievable.headline_metric
     if labels is None or metric not in labels.corrected:
         return None
     is_worthwhile = any(map(labels.is_worth_mending, (metric, achievable.deciding_metric)))
-    if not is_worthwhile or (goal and sentences.is_probably_met(achievable, goal)):
+    is_met = goal and (sentences.is_probably_met(achievable, goal) or _meets_goal(model, goal))
+    if is_met or not is_worthwhile:
         return None
     score, outcome = labels.corrected[metric].value, ""
     if goal:
@@ -95,19 +98,35 @@ def _model_advice(achievable: AchievableResult, model: SuboptimalityResult | Non
     if not (ways := [_MODEL_STEPS[step] for step in model.next_steps if step in _MODEL_STEPS]):
         return None
     metric, goal, opening = achievable.headline_metric, achievable.goal, "The next"
+    would_gain = f"would gain from {' and from '.join(ways)}"
     if goal and _meets_goal(model, goal):
-        opening = f"{sentences.goal_subject(goal)} is already met. Any further"
-    elif goal:
+        further = f"Any further effort belongs in that model, which {would_gain}."
+        return "model", f"{_met_sentence(model, goal)} {further}"
+    if goal:
         opening = f"{sentences.goal_sentence(achievable, goal)} The next"
     score = model.metrics[metric].model if metric in model.metrics else None
     has = f"has {score_phrase(metric, score.value)}, and " if score else ""
-    gains = f"'{model.prediction}' {has}would gain from {' and from '.join(ways)}"
+    gains = f"'{model.prediction}' {has}{would_gain}"
     return "model", f"{opening} effort belongs in your model: {gains}."
 
 
-def _meets_goal(model: SuboptimalityResult, goal: Goal) -> bool:
-    score = model.metrics[goal.metric].model if goal.metric in model.metrics else None
+def _meets_goal(model: SuboptimalityResult | None, goal: Goal) -> bool:
+    """Whether the point estimate of the model's score meets the goal, ignoring sampling error."""
+    score = model.metrics[goal.metric].model if model and goal.metric in model.metrics else None
     return bool(score and goal.is_met_by(score.value))
+
+
+def _met_sentence(model: SuboptimalityResult, goal: Goal) -> str:
+    """A sentence on a model that meets the goal, with "probably" unless its whole interval does."""
+    score = model.metrics[goal.metric].model
+    assert score
+    is_sure = goal.is_met_by(score.low) and goal.is_met_by(score.high)
+    write = metric_prose_formatter(goal.metric)
+    return (
+        f"{sentences.goal_subject(goal)} is {'already' if is_sure else 'probably'} met by "
+        f"'{model.prediction}', which scores {write(score.value)} ({write(score.low)} to "
+        f"{write(score.high)})."
+    )
 
 
 def _related_advice(
@@ -162,9 +181,9 @@ def _growth_advice(achievable: AchievableResult) -> Advice:
 def _goal_advice(
     achievable: AchievableResult, goal: Goal, model: SuboptimalityResult | None
 ) -> Advice:
+    if model and _meets_goal(model, goal):
+        return "none", _met_sentence(model, goal)
     verdict = sentences.goal_sentence(achievable, goal)
-    if goal.verdict == "reached" and model and _meets_goal(model, goal):
-        return "none", f"{sentences.goal_subject(goal)} is already met by '{model.prediction}'."
     if goal.verdict == "reached" or sentences.is_probably_met(achievable, goal):
         return "model", f"{verdict} The next effort belongs in building the model."
     if rests_on_outliers(goal.metric, achievable._findings):

@@ -230,7 +230,10 @@ def _step_table(result: Selection) -> ReportTable:
     ]
     used = {step.basis for step in result.steps}
     scores = [metric_named(metric).label for metric in shown]
-    note = "Information is in nats. Scores are held out, with all the columns so far."
+    note = (
+        "Gains are information in nats: 0.69 would settle the toss of a fair coin. Scores are "
+        "held out, with all the columns so far."
+    )
     note += "".join(f" ({mark}) {why}." for basis, (mark, why) in _MARKS.items() if basis in used)
     return ReportTable(("column", "gain", "total", "", *scores), rows, "In order", note)
 

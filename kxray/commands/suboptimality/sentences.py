@@ -113,8 +113,9 @@ def _on_columns(metric: MetricName, result: SuboptimalityResult, is_first: bool)
         columns = columns.replace(f"'{target}'", f"the past of '{target}'")
     score, retraining = result.metrics[metric], result.metrics[metric].retraining_gain
     is_further = "recalibrate" in result.next_steps
+    strongest = f" (above all {columns})" if columns else ""
     sentence = (
-        f"{'Make' if is_first else 'Then make'} better use of {columns or 'the inputs'}"
+        f"{'Make' if is_first else 'Then make'} better use of the inputs{strongest}"
         f"{_gain_clause(score.columns_gain, metric, is_further)}."
     )
     if retraining and retraining.low > 0:

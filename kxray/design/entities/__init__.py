@@ -73,9 +73,10 @@ class Entities:
                 same = (
                     f"--time {shell_word(self.date)} for later rows, or {same} for the same period"
                 )
+            unused = f", and '{self.identifier}' was not used as an input" * bool(self.identifier)
             action = (
-                "Whole entities were held out, so the scores are for new ones. If you will predict "
-                f"for the same ones, pass {same}."
+                f"Whole entities were held out{unused}, so the scores are for new ones. If you "
+                f"will predict for the same ones, pass {same}."
             )
             return Notice("repeated_entities", self.columns, f"{finding} {action}")
         step = (

@@ -40,9 +40,14 @@ def _is_ip_address(text: str) -> bool:
     return len(text) > len("1.2.10.4")  # a shorter one is likelier to be a version
 
 
+def _is_email(text: str) -> bool:
+    """False for a path into a report that has the form of an address: metrics.lift@0.1.reached."""
+    return not re.search(r"\.[a-z_]+@(?:0\.\d+|1)\.[a-z_.]+$", text)
+
+
 # Each form's pattern, and the test that a match must pass as well.
 _FORMS: dict[str, tuple[str, Callable[[str], bool]]] = {
-    "email": (r"\w[\w.+%'-]{0,63}@(?:[\w-]+\.)+[^\W\d_]{2,}", bool),
+    "email": (r"\w[\w.+%'-]{0,63}@(?:[\w-]+\.)+[^\W\d_]{2,}", _is_email),
     "card": (r"\d{13,19}|\d{4}(?:[ -]\d{4,6}){2}(?:[ -]\d{4})?", _is_card_number),
     "iban": (r"[A-Z]{2}\d\d(?: ?[A-Z0-9]{4}){2,7}(?: ?[A-Z0-9]{1,3})?", _is_iban),
     "national_id": (  # of the United States, Brazil and the United Kingdom
