@@ -198,9 +198,10 @@ class _FirstRows:
     def _is_merely_sorted(self, name: str, earlier: Ints, later: Ints, first_rows: Ints) -> bool:
         """Whether equal values of `name` are adjacent only because the table is sorted by it.
 
-        It is False, which suggests entities, if the values are not in sorted order, if there are
-        very many labels, or if a counter such as the visit or the year restarts for each value.
-        `earlier` and `later` are pairs of successive rows with the same value.
+        It is False, which suggests entities, in three cases: the values are not in sorted order; a
+        counter such as the visit or the year restarts for each value; or the column has too many
+        distinct labels to be an ordinary category. `earlier` and `later` are pairs of successive
+        rows with the same value, and `first_rows` has the first row of each value.
         """
         rules, cells = REPEATED_IDS, self.ranks.to_numpy()
         rising = (cells[later] > cells[earlier]).mean(axis=0)

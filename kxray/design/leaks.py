@@ -233,9 +233,10 @@ class _LeakTests:
 
 
 def _are_apart(ordered: Floats | Ints, cuts: Ints, limits: LeakConstants) -> bool:
-    """Whether the sorted target has unusually wide gaps at the `cuts` between a column's values.
+    """Whether the sorted target, `ordered`, has unusually wide gaps at the positions `cuts`.
 
-    The response to a few doses has such gaps. A number that was merely binned does not.
+    These are where a column changes its value. Wide gaps speak against a leak: a factor with strong
+    effects, such as a dose, separates the target into clusters, and merely binning it does not.
     """
     distinct = np.unique(ordered)
     spacings, positions = np.diff(distinct), distinct.searchsorted(ordered[cuts]) - 1

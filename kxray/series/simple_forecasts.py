@@ -199,10 +199,11 @@ class SimpleForecasts:
                 yield fill_nan(each * next_index, self.benchmarks[season]["growth"])
 
     def _is_erratic(self, lag: int) -> Bools:
-        """Whether each series, so far, changes over `lag` steps by more than its mean value.
+        """Whether a series' mean absolute change over `lag` steps exceeds its mean absolute value.
 
-        Both means are of absolute values. This holds for intermittent demand. Multiplicative
-        methods are then not used, since they would divide a sale by a seasonal index near zero.
+        Only the steps up to each row's forecast origin count. Intermittent demand is erratic in
+        this sense. Multiplicative methods are then not used, since they would divide a sale by a
+        seasonal index near zero.
         """
         changes = np.abs(self.values - self.timeline.shift(self.values, lag))
         return self.at_origin(self.timeline.ewma(changes - np.abs(self.values), 1)) >= 0

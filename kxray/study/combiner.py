@@ -242,7 +242,10 @@ class TableCombiner:
 
 
 def _as_features(model: Prediction) -> Floats:
-    """[rows, k]: the predictions, with probabilities as logits or logarithms."""
+    """The predictions as a matrix of features, with a row for each row of the table.
+
+    A single column of probabilities becomes logits, and one column for each class logarithms.
+    """
     if model.kind != "probability":
         return model.matrix
     least = TABLE_COMBINER.least_probability

@@ -213,9 +213,10 @@ def _cutoff_input(table: LinkedTable) -> str | None:
 
 
 def _with_cutoffs(values: pd.DataFrame, rows: "KeyedRows", name: str | None) -> pd.DataFrame:
-    """`values` with the cutoffs added as the column `name`, unless that is None.
+    """`values` with each row's cutoff (its date of prediction) as the column `name`, if given.
 
-    They are added as plain numbers, since a few distinct dates are too few to estimate seasonality.
+    The cutoffs are plain numbers. As dates they would get seasonal features, which a few distinct
+    dates cannot support.
     """
     return values if name is None else pd.concat([values, rows.cutoffs.rename(name)], axis=1)
 

@@ -23,7 +23,8 @@ BY_FILE = "file"  # the value of --period, and the name of the column that gets 
 def open_first(source: Source, options: Options) -> tuple[OpenSource, Options]:
     """The source of a new baseline, and the options with --period naming its column of periods.
 
-    `--period file` means a column of that name if the source is one table that has it.
+    With `--period file`, each file of a folder or glob is one period, dated by its name. If the
+    source is one table that has a column named 'file', that column is used instead.
     """
     if options.period != BY_FILE or not (path := _path(source)):
         return OpenSource(source, options), options
