@@ -139,8 +139,9 @@ class RepeatedIdSearch:
         if self._rows:
             self._rows.read()
             for name, evidence in self._screened.items():
-                values = self._rows.cells[name].to_pandas().set_axis(self._rows.positions)
-                yield RepeatedId(name, evidence, values)
+                # As categories, millions of repeated ids take a fraction of their text's memory.
+                values = self._rows.cells[name].to_pandas(strings_to_categorical=True)
+                yield RepeatedId(name, evidence, values.set_axis(self._rows.positions))
         elif table.rows.reader.small:
             frame = table.frame(name for name in self._names if name in table.columns)
             names = self._sampled_names(frame.columns)

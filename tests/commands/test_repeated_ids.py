@@ -106,10 +106,27 @@ def test_rows_without_an_id_are_not_one_entity():
     assert found.metrics["auc"].low == pytest.approx(grouped.metrics["auc"].low)
 
 
-@pytest.mark.parametrize("name", ["customer_id", "who"])
-def test_of_a_large_file_only_a_likely_id_is_read(name, tmp_path, monkeypatch):
+@pytest.fixture
+def every_file_is_large(monkeypatch):
     start = reader.Reader.__init__
     monkeypatch.setattr(reader.Reader, "__init__", lambda s, n, *, small: start(s, n, small=False))
+
+
+@pytest.mark.usefixtures("every_file_is_large")
+@pytest.mark.parametrize("blank", [None, "NA"])
+@pytest.mark.parametrize("suffix", ["csv", "parquet"])
+def test_in_a_large_file_too_rows_without_an_id_are_not_one_entity(blank, suffix, tmp_path):
+    table = visits(customer_id=np.where(WHO < 39, NAMES[WHO], blank))
+    getattr(table, f"to_{suffix}")(path := tmp_path / f"large.{suffix}", index=False)
+    named = table.assign(customer_id=np.where(WHO < 39, NAMES[WHO], table.x.astype(str)))
+    found = kxray.evaluate(path, target="y", prediction="p")
+    grouped = kxray.evaluate(named, target="y", prediction="p", group="customer_id")
+    assert found.metrics["auc"].low == pytest.approx(grouped.metrics["auc"].low)
+
+
+@pytest.mark.usefixtures("every_file_is_large")
+@pytest.mark.parametrize("name", ["customer_id", "who"])
+def test_of_a_large_file_only_a_likely_id_is_read(name, tmp_path):
     table = visits(**{name: NAMES[WHO]}, height=np.sin(WHO), order_id=ROWS)
     table.to_csv(path := tmp_path / "large.csv", index=False)
     result = kxray.evaluate(path, target="y", prediction="p")

@@ -48,7 +48,7 @@ def run(source: Source, options: CompareOptions) -> CompareResult:
     given = GivenPredictions.of(every_row, options, several=True)
     _check_count(given.models)
     given = given.clustered_on(search.find(table, given.dataset, given.errors))
-    del table
+    del table, search
     dataset, models = given.dataset, given.models
     truth = truth_of(dataset, models, options)
     warnings = review_predictions(dataset, truth, models)

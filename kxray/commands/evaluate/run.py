@@ -49,7 +49,7 @@ def run(source: Source, options: EvaluateOptions) -> EvaluateResult:
     every_row, comparison = build_test_set(table, options.train, options)
     given = GivenPredictions.of(every_row, options)
     given = given.clustered_on(search.find(table, given.dataset, given.errors))
-    del table
+    del table, search
     dataset, (model,) = given.dataset, given.models
     if decisions is not None and model.kind != "probability":
         raise InputError(
